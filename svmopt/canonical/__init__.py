@@ -1,0 +1,1 @@
+"""A declaration with data: the box QP, and kernel matrices as blocks and products."""

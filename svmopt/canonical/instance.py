@@ -1,0 +1,226 @@
+"""A declaration with its data, and the box QP that they make."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, stack
+from ..model.declaration import Declaration
+from ..model.losses import REGRESSION, Rows
+from ..model.terms import Terms, join
+from .box_qp import BoxQP
+from .curve import Curve
+from .data import Data
+from .spaces import ExtendedSpace, KernelSpace, LinearSpace
+
+if TYPE_CHECKING:
+    from .linear_constraints import LinearConstraints
+    from .view import Survey
+
+_WIDEST_L1 = 400  # the L1 penalty makes every feature a dense column of E
+_OFFSET = 4  # spreads from zero at which a column is centred
+
+
+class Instance:
+    """``shared`` carries what does not depend on the parameters from one instance of a path to the next."""
+
+    def __init__(self, svm: Declaration, data: Data, shared: dict[Any, Any] | None = None) -> None:
+        self.svm, self.data, self.shared = svm, data, {} if shared is None else shared
+        self.n, self.linear = len(data.y), svm.kernel.linear
+        self.rows = np.flatnonzero(data.weights)
+        self.penalty = svm.penalty.weights(data.X.shape[1])
+        # Moving the origin of X or y is absorbed by b, unless b has a price of its own.
+        movable = svm.has_intercept and not svm.loss.owns_intercept
+        self.shift = _offset(data.y[self.rows, None])[0] if movable and data.task == REGRESSION else 0.0
+        self.centre = _offset(_sample(data.X, self.rows)) if movable and self.linear else None
+        if self.centre is not None and not self.centre.any():
+            self.centre = None
+
+    @cached_property
+    def survey(self) -> "Survey":
+        from .view import survey
+
+        return survey(self.svm, self.data)
+
+    def centred(self, X: Matrix) -> Matrix:
+        return subtract_row(X, self.centre)
+
+    @cached_property
+    def points(self) -> Matrix:
+        """The training rows, then the rows of every v.at(Z)."""
+        probes = [Z for Z, _ in self.survey.probes] if self.svm.reads_view else []
+        return stack([self.data.X, *probes]) if probes else self.data.X
+
+    @cached_property
+    def base_space(self) -> Any:
+        """The space of ``points``."""
+        key = self.svm.kernel, self.centre is None
+        if self.points is self.data.X and self.shared.get("key") == key:
+            return self.shared["space"]
+        space = LinearSpace(self.centred(self.points)) if self.linear else KernelSpace(self.svm.kernel, self.points)
+        if self.points is self.data.X:
+            self.shared.update(key=key, space=space)
+        return space
+
+    @cached_property
+    def constraints(self) -> "LinearConstraints | None":
+        from .linear_constraints import linearise
+
+        return linearise(self.survey)
+
+    @cached_property
+    def _loss_terms(self) -> tuple[Terms, Curve | None] | None:
+        svm, data, index = self.svm, self.data, self.rows
+        rows = Rows(
+            index, data.y[index] - self.shift, data.weights[index], svm.loss_factor / self._curvature,
+            self.shift, svm.has_intercept, lambda: self.base_space.diagonal[index],
+        )  # fmt: skip
+        if (terms := svm.loss.terms(rows, lambda: self.survey)) is not None:
+            return terms, None
+        if (found := svm.loss.curve(rows)) is None:
+            return None
+        if math.isinf(svm.C):
+            raise ValueError(f"C=inf needs a piecewise linear-quadratic loss, not {svm.loss!r}. Use a finite C.")
+        loss, direction, origin = found
+        curve = Curve(loss, direction, rows.cost)
+        columns = {"b": np.ones(len(index))}
+        return Terms(index, origin, *curve.slope_range(), np.zeros(len(index)), direction, columns), curve
+
+    @property
+    def label_signs(self) -> Array:
+        """What turns a row's coefficient into its alpha: y in classification, and otherwise 1."""
+        return np.ones(self.n) if self.data.task == REGRESSION else self.data.y
+
+    @property
+    def _curvature(self) -> float:
+        return (self.penalty and self.penalty[0]) or 1.0
+
+    @property
+    def w_is_free(self) -> bool:
+        """Whether the penalty has no quadratic part, which makes w part of the QP's free variables u."""
+        return self.penalty is not None and self.penalty[0] == 0
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why there is no box QP, or None if there is one."""
+        if self._loss_terms is None:
+            return "the loss is not a function of each row's decision value that svmopt can conjugate"
+        if self.penalty is None:
+            return "the penalty is not a mix of |w|^2 and |w|_1"
+        if self.w_is_free and self.data.X.shape[1] > _WIDEST_L1:
+            return f"the L1 penalty acts on more than {_WIDEST_L1} features"
+        if self.svm.extra_cost is not None:
+            return "there is an extra cost"
+        if self.svm.constraints and self.constraints is None:
+            return "a constraint is not linear in f, w, b and v.at(Z)"
+        return None
+
+    @cached_property
+    def _assembled(self) -> tuple[BoxQP, list[str]]:
+        assert self._loss_terms is not None and self.penalty is not None
+        (loss, curve), space = self._loss_terms, self.base_space
+        tables, extra = [loss], list[Matrix]()
+        if self.svm.constraints:
+            table, directions = self._constraint_terms()
+            tables.append(table)
+            extra.append(directions)
+        if self.penalty[1]:
+            tables.append(self._absolute_terms(self.n + sum(x.shape[0] for x in extra)))
+            extra.append(_identity(self.data.X.shape[1]))
+        if extra and self.linear:
+            space = LinearSpace(stack([space.features[: self.n], *extra]))
+        elif extra:
+            space = ExtendedSpace(space, self.n, extra[0])
+        terms = join(tables)
+        names = [name for name in terms.columns if name != "b" or self.svm.has_intercept]
+        E = np.column_stack([np.zeros((len(terms.t), 0)), *(terms.columns[name] for name in names)])
+        r = np.array([terms.prices.get(name, 0.0) for name in names])
+        if self.w_is_free:
+            E = np.hstack([E, dense(space.features[terms.point])])
+            r, space = np.r_[r, np.zeros(E.shape[1] - len(r))], LinearSpace(np.zeros((space.size, 0)))
+        qp = BoxQP(
+            space, terms.point, terms.t, terms.lo, terms.hi, terms.d, E, r, terms.sign,
+            self.label_signs * self._curvature, terms.constant, self.svm.objective_factor * self._curvature,
+            len(loss.t), curve,
+        )  # fmt: skip
+        return qp, names
+
+    @property
+    def qp(self) -> BoxQP:
+        """The box QP. Check ``obstacle`` first."""
+        return self._assembled[0]
+
+    @property
+    def free_names(self) -> list[str]:
+        """The names of the first entries of u. If ``w_is_free``, w follows them."""
+        return self._assembled[1]
+
+    def _constraint_terms(self) -> tuple[Terms, Matrix]:
+        """The constraints' terms, and each one's g: a vector, or with a kernel a combination of points."""
+        rows = self.constraints
+        assert rows is not None
+        count, g = len(rows.bound), rows.on_values
+        e = g.sum(axis=1) + rows.on_b
+        # A centred attribute sums to zero only up to rounding. Left in, that would tie it to the intercept.
+        e[np.abs(e) <= 64 * EPS * (abs(g).sum(axis=1) + np.abs(rows.on_b))] = 0
+        if self.linear:
+            g = g @ self.base_space.features + rows.on_w
+            g = g if is_sparse(self.data.X) else dense(g)
+            g = subtract_row(g, self.centre, rows.on_b)
+        lo, ones = np.where(rows.equal, -np.inf, 0), np.ones(count)
+        t = rows.bound - self.shift * e
+        return Terms(self.n + np.arange(count), t, lo, np.inf * ones, 0 * ones, ones, {"b": e}), g
+
+    def _absolute_terms(self, first_point: int) -> Terms:
+        assert self.penalty is not None
+        ones = np.ones(self.data.X.shape[1])
+        bound = self.penalty[1] / self._curvature * ones
+        return Terms(first_point + np.arange(len(ones)), 0 * ones, -bound, bound, 0 * ones, ones, {})
+
+    def has_points_of(self, other: "Instance") -> bool:
+        """Whether both QPs act on the same points: the rows, and the constraints' directions."""
+        if self.svm.kernel != other.svm.kernel or self.data is not other.data or self.points is not other.points:
+            return False
+        a, b = self.constraints, other.constraints
+        assert a is not None and b is not None
+        pairs = (a.on_values, b.on_values), (a.on_w, b.on_w)
+        return np.array_equal(a.on_b, b.on_b) and all(x.shape == y.shape and not (x != y).nnz for x, y in pairs)
+
+    def gram_matrices(self) -> list[tuple[KernelSpace, Array]]:
+        """Every space and set of points whose Gram matrix must be positive semidefinite."""
+        spaces = [] if self.linear else [self.base_space]
+        if not self.svm.reads_view:
+            return [(space, self.rows) for space in spaces]
+        return [(space, space.everything) for space in spaces + self.survey.view.function_spaces]
+
+
+def subtract_row(X: Matrix, row: Array | None, times: Array | None = None) -> Matrix:
+    """X less ``row``, or a multiple of it. A sparse X stays sparse in the columns where ``row`` is zero."""
+    if row is None:
+        return X
+    if not is_sparse(X):
+        return X - (row if times is None else np.outer(times, row))
+    from scipy.sparse import csr_array
+
+    return X - csr_array(np.ones((X.shape[0], 1)) if times is None else times[:, None]) @ csr_array(row[None])
+
+
+def _sample(X: Matrix, rows: Array) -> Array:
+    count = 64 if X.shape[1] < 100_000 else 8
+    return dense(X[rows[:: max(len(rows) // count, 1)]])
+
+
+def _offset(sample: Array) -> Array:
+    """For each column, a typical value if it lies far from zero for its spread, and otherwise 0."""
+    sample = np.sort(sample[:: max(len(sample) // 64, 1)], axis=0)
+    trimmed = len(sample) // 20
+    middle, spread = sample[len(sample) // 2], sample[-1 - trimmed] - sample[trimmed]
+    return np.where(np.abs(middle) > _OFFSET * spread, middle, 0.0)
+
+
+def _identity(size: int) -> Matrix:
+    from scipy.sparse import eye_array
+
+    return np.eye(size) if size <= _WIDEST_L1 else eye_array(size, format="csr")

@@ -1,0 +1,1 @@
+"""Plain declarations: losses, kernels, penalties and constraints. They hold no data."""

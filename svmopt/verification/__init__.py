@@ -1,0 +1,1 @@
+"""Certificates, witnesses and the Mercer check. Nothing here knows a solver."""

@@ -1,0 +1,92 @@
+"""The certificate of a problem with no box QP, from its conic dual."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..canonical.cone_program import ConeProgram, Cones, triangle_to_matrix
+from ..model.arrays import EPS, Array, dense
+from ..model.trees import domain
+from .box import CHARGED
+from .certificate import KKT, Certificate, ratio, scale
+
+RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
+
+
+def examine_conic(
+    program: ConeProgram, x: Array, z: Array, objective: Any, constraints: list[Any], unit: float, tol: float
+) -> Certificate:
+    """``objective`` and ``constraints`` are the user's own, with the model's values in their variables.
+
+    ``unit`` is the user's objective over the program's.
+    """
+    value, charge, infeasibility = _primal_side(objective, constraints, unit)
+    primal = value + charge if infeasibility <= tol else math.inf
+
+    feasible = np.zeros(len(z))
+    for cones in program.cones:
+        feasible[cones.rows] = _into_dual_cone(cones, z[cones.rows])
+    pull, curvature = program.c + program.A.T @ feasible, program.P.diagonal()
+    v = x
+    if program.P.count_nonzero() == np.count_nonzero(curvature):  # a diagonal P absorbs its residuals exactly
+        v = np.divide(-pull, curvature, out=x.copy(), where=curvature > 0)
+    residual = np.abs(program.P @ v + pull) + 4 * EPS * (abs(program.A).T @ np.abs(feasible))
+    # The optimum may lie as far away as this point is large, or as moves a constraint by one unit.
+    widest = dense(abs(program.A).max(axis=0)).ravel() if len(z) else np.ones(len(x))
+    reach = 2 * np.abs(x) + 1 / np.where(widest > 0, widest, 1)
+    stationarity = unit * (residual @ reach)
+    dual = unit * (program.offset - v @ (program.P @ v) / 2 - program.b @ feasible) - stationarity
+
+    size = scale(value, dual)
+    kkt = KKT(
+        stationarity=ratio(stationarity, size),
+        primal_feasibility=infeasibility,
+        dual_feasibility=ratio(np.abs(feasible - z).sum(), np.abs(z).sum()),
+        complementarity=ratio(abs(value - dual - stationarity), size),
+    )
+    return Certificate.judge(primal, dual, kkt, tol, assumptions=(RESIDUAL, CHARGED) if charge else (RESIDUAL,))
+
+
+@np.errstate(all="ignore")
+def _primal_side(objective: Any, constraints: list[Any], unit: float) -> tuple[float, float, float]:
+    """The objective, the charge for violated constraints, and the worst relative violation."""
+    charge = worst = 0.0
+    for constraint in constraints:
+        violation = np.abs(np.asarray(constraint.violation(), dtype=float))
+        prices = [np.abs(np.asarray(dense(v.value), dtype=float)) for v in constraint.dual_variables]
+        same = len(prices) == 1 and prices[0].size == violation.size
+        price = prices[0].reshape(violation.shape) if same else sum(p.sum() for p in prices)
+        charge += 2 * unit * float(np.sum(price * violation))
+        sides = max(1.0, *(np.abs(dense(side.value)).max(initial=0) for side in constraint.args))
+        worst = max(worst, float(np.nan_to_num(violation, nan=np.inf).max(initial=0)) / sides)
+    # Outside an atom's domain cvxpy's value is meaningless: inv_pos(-1) is -1.
+    atoms = [objective, *(side for constraint in constraints for side in constraint.args)]
+    if any(np.max(limit.violation()) > 0 for atom in atoms for limit in domain(atom)):
+        worst = math.inf
+    return float(objective.value), charge, worst
+
+
+@np.errstate(all="ignore")
+def _into_dual_cone(cones: Cones, z: Array) -> Array:
+    """A nearby point of the dual cone, for each row of z."""
+    if cones.kind == "nonneg":
+        return np.maximum(z, 0)
+    if cones.kind == "soc":
+        z[:, 0] = np.maximum(z[:, 0], np.linalg.norm(z[:, 1:], axis=1))
+    elif cones.kind == "psd":
+        spread = triangle_to_matrix(z.shape[1])
+        for row in z:
+            values, vectors = np.linalg.eigh((spread @ row).reshape(math.isqrt(spread.shape[0]), -1))
+            row[:] = spread.T @ ((vectors * np.maximum(values, 0)) @ vectors.T).ravel()
+    elif cones.kind == "exp":  # u <= 0 and -u exp(v / u - 1) <= w: raise v or w, whichever moves less
+        u, v, w = np.minimum(z[:, 0], 0), z[:, 1], np.maximum(z[:, 2], 0)
+        raised_v = np.maximum(v, np.where(u < 0, u + u * np.log(-w / u), 0))
+        raised_w = np.maximum(w, np.where(u < 0, -u * np.exp(v / u - 1), np.inf))
+        use_v = raised_v - v <= raised_w - w
+        return np.column_stack([u, np.where(use_v, raised_v, v), np.where(use_v, w, raised_w)])
+    elif cones.kind == "power":
+        z[:, :-1] = np.maximum(z[:, :-1], 0)
+        most = np.prod((z[:, :-1] / cones.exponents) ** cones.exponents, axis=1)
+        z[:, -1] = np.clip(z[:, -1], -most, most)
+    return z
