@@ -49,7 +49,9 @@ class BoxQP:
 
     def alpha(self, beta: Array) -> Array:
         """The loss's multipliers by row, in the user's units."""
-        return self.row_scale * np.bincount(self.point[: self.losses], beta[: self.losses], len(self.row_scale))
+        return self.row_scale * np.bincount(
+            self.point[: self.losses], beta[: self.losses], len(self.row_scale)
+        )
 
     def vector(self, beta: Array) -> Array:
         return self.space.combine(self.coefficients(beta))
@@ -104,7 +106,9 @@ class BoxQP:
         lo, hi = self._finite_bounds
         beta = np.where(s > 0, hi, lo)
         if self.curve is not None:
-            return np.concatenate([self.curve.cost(s[: self.losses]), (beta[self.losses :] * s[self.losses :])])
+            return np.concatenate(
+                [self.curve.cost(s[: self.losses]), (beta[self.losses :] * s[self.losses :])]
+            )
         if not len(k := self.curved):
             return beta * s
         beta[k] = np.clip(s[k] / self.d[k], lo[k], hi[k])
@@ -139,6 +143,28 @@ class BoxQP:
             rows.append(self.E[candidates[0]])
             label[(rows[-1] == self.E).all(axis=1)] = len(rows) - 1
         return label, np.array(rows).reshape(len(rows), self.E.shape[1])
+
+    @cached_property
+    def group_inverse(self) -> Array:
+        """The matrix that takes the groups' values of E u back to u."""
+        rows = self.groups[1]
+        return 1 / rows if rows.shape == (1, 1) else np.linalg.pinv(rows)
+
+    @cached_property
+    def relative_lengths(self) -> Array:
+        """The size of each residual's unit: 1 for the loss, and |(g, E)| over a typical row's otherwise."""
+        if self.losses == len(self.t):
+            return np.ones(len(self.t))
+        lengths = np.sqrt(np.abs(self.space.diagonal[self.point]) + np.einsum("ij,ij->i", self.E, self.E))
+        lengths /= lengths[: self.losses or None].mean() or 1
+        lengths[: self.losses] = 1
+        return np.where(lengths > 0, lengths, 1)
+
+    def constraints_only(self) -> "BoxQP":
+        """The problem of the shortest w that satisfies the ``hard`` terms."""
+        hard = self.take(self.hard)
+        lo, hi = (np.where(np.isinf(x), x, 0) for x in (hard.lo, hard.hi))
+        return replace(hard, lo=lo, hi=hi, r=0 * self.r, constant=0.0, curve=None)
 
     def take(self, terms: Array) -> "BoxQP":
         """The problem with only these terms, given in rising order."""

@@ -91,7 +91,9 @@ class GramFactor:
         return coef
 
 
-_USE_NATIVE = 'Use svm.solve(X, y) with a piecewise linear-quadratic loss, which never stores it, or fewer rows.'
+_USE_NATIVE = (
+    "Use svm.solve(X, y) with a piecewise linear-quadratic loss, which never stores it, or fewer rows."
+)
 
 
 def pivoted_cholesky(K: Array, scale: Array | None = None) -> tuple[Array, Array]:

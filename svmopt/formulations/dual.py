@@ -15,19 +15,27 @@ from .size import require_room
 class BoxDual:
     """maximise  t'beta - beta'(G + diag(d))beta / 2 + constant,  in the textbook's alpha = sign * beta.
 
-    If ``scaled``, alpha is measured in units of its box and the objective likewise. If ``factored``, G is
-    always written through a factor, as cone solvers need. If ``reusable``, ``load`` can change the table.
+    If ``scaled``, alpha is measured in units of its box and the objective likewise. G is then always
+    written through a factor. If ``reusable``, ``load`` can change the table.
     """
 
-    def __init__(self, instance: Instance, scaled: bool = False, factored: bool = False, reusable: bool = False) -> None:
+    def __init__(self, instance: Instance, scaled: bool = False, reusable: bool = False) -> None:
         require_room(instance, "dual")
         qp = instance.qp
-        self.instance, self.scaled, self._parameters = instance, scaled, dict[str, Any]() if reusable else None
+        self.instance, self.scaled, self._parameters = (
+            instance,
+            scaled,
+            dict[str, Any]() if reusable else None,
+        )
         self.unit = _typical_multiplier(qp) if scaled else 1.0
         self.alpha = cp.Variable(len(qp.t), name="alpha")
         self.variables, self.constraints = {"alpha": self.alpha}, dict[str, Any]()
         self._lower, self._upper, self._curved = _pattern(qp)
-        table = {name: self._constant(name, value) for name, value in self._table(instance).items() if np.size(value)}
+        table = {
+            name: self._constant(name, value)
+            for name, value in self._table(instance).items()
+            if np.size(value)
+        }
 
         def entries(which: Array) -> Expression:
             return self.alpha if len(which) == self.alpha.size else self.alpha[which]
@@ -41,8 +49,10 @@ class BoxDual:
         if len(qp.r):
             columns = (qp.sign[:, None] * qp.E / self._sizes).T
             balance = columns[0] @ self.alpha if len(qp.r) == 1 else columns @ self.alpha
-            self.constraints["balance"] = balance == table["r"] / (self._sizes[0] if len(qp.r) == 1 else self._sizes)
-        value = table["t"] @ self.alpha - self._half_square(factored or scaled) + table["constant"]
+            self.constraints["balance"] = balance == table["r"] / (
+                self._sizes[0] if len(qp.r) == 1 else self._sizes
+            )
+        value = table["t"] @ self.alpha - self._half_square() + table["constant"]
         if len(self._curved):
             value -= table["d"] @ cp.square(entries(self._curved)) / 2
         self._factor = 1.0 if scaled else qp.factor
@@ -67,7 +77,7 @@ class BoxDual:
         self._parameters[name] = cp.Parameter(np.shape(value), name=name, value=value, nonneg=name == "d")
         return self._parameters[name]
 
-    def _half_square(self, factored: bool) -> Expression:
+    def _half_square(self) -> Expression:
         """|sum_k beta_k g_k|^2 / 2"""
         qp, self._w = self.instance.qp, None
         if qp.space.features is not None:
@@ -78,11 +88,10 @@ class BoxDual:
                 rows = subtract_row(rows, -self.instance.centre, qp.E[:, 0])
         else:
             points, index = np.unique(qp.point, return_inverse=True)
-            rows = GramFactor(qp.space, points).features
-            if not factored and 2 * rows.shape[1] > len(points):
+            if not self.scaled:
                 G = qp.space.block(qp.point, qp.point) * np.outer(qp.sign, qp.sign)
                 return cp.quad_form(self.alpha, cp.psd_wrap((G + G.T) / 2)) / 2
-            rows = rows[index]
+            rows = GramFactor(qp.space, points).features[index]
         columns = _scale_rows(rows, qp.sign).T
         if not self.scaled:
             return cp.sum_squares(columns @ self.alpha) / 2
@@ -113,14 +122,20 @@ class BoxDual:
         instance, qp = self.instance, self.instance.qp
         beta = self.unit * qp.sign * self.alpha.value
         vector = qp.vector(beta) if self._w is None else self.constraints["sums"].dual_value / self._w
-        u = np.ravel(self.constraints["balance"].dual_value) / self._sizes / self._factor if len(qp.r) else qp.r
+        u = (
+            np.ravel(self.constraints["balance"].dual_value) / self._sizes / self._factor
+            if len(qp.r)
+            else qp.r
+        )
         return Point(beta, u + self._centring(vector), vector)
 
     def adopt(self, point: Point) -> None:
         """Put a certified point into the variable and the multipliers."""
         qp = self.instance.qp
         self.alpha.value = qp.sign * point.beta
-        slope = self._factor * qp.sign * (qp.shortfall(point.vector) - qp.offsets(point.u) - qp.d * point.beta)
+        slope = (
+            self._factor * qp.sign * (qp.shortfall(point.vector) - qp.offsets(point.u) - qp.d * point.beta)
+        )
         free = self._factor * (point.u - self._centring(point.vector))
         prices = {"lower": np.maximum(-slope, 0)[self._lower], "upper": np.maximum(slope, 0)[self._upper]}
         for name, price in (prices | {"balance": free[0] if len(free) == 1 else free}).items():
@@ -131,7 +146,7 @@ class BoxDual:
         """The centred problem's u less this one's."""
         instance, change = self.instance, np.zeros(len(self._sizes))
         if not self.scaled and len(change):
-            moved = instance.centre is not None and not instance.w_is_free
+            moved = instance.centre is not None and not instance.w_is_free  # with L1, E stays centred
             change[0] = (instance.centre @ vector if moved else 0.0) - instance.shift
         return change
 

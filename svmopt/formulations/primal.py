@@ -56,7 +56,11 @@ class Primal:
         for j, group in enumerate(self.groups):
             self.constraints |= {f"constraint_{j}" + f"_{k}" * bool(k): c for k, c in enumerate(group)}
 
-        self.C = cp.Parameter(nonneg=True, name="C", value=svm.loss_factor) if reusable and losses is not None else None
+        self.C = (
+            cp.Parameter(nonneg=True, name="C", value=svm.loss_factor)
+            if reusable and losses is not None
+            else None
+        )
         objective = svm.penalty.expression(w)
         if losses is not None:
             weights = data.weights[instance.rows]
@@ -90,6 +94,14 @@ class Primal:
             self.constraints["margin"] = losses <= 0
         return None if hard else losses
 
+    def load(self, instance: Instance) -> bool:
+        """Take another instance's C, if nothing else differs."""
+        old, new = self.instance.svm, instance.svm
+        if self.C is None or math.isinf(new.C) or new.objective_factor != 1 or old.replace(C=new.C) != new:
+            return False
+        self.instance, self.C.value = instance, new.loss_factor
+        return True
+
     def answer(self) -> Answer:
         """What the solver left in the variables and constraints, in the user's units."""
         instance = self.instance
@@ -110,11 +122,13 @@ class Primal:
             [self.unit * price_sign(c) * np.asarray(dense(c.dual_variables[0].value)) for c in group]
             for group in self.groups
         ]
-        named = {name: x.value for name, x in self.view.variables.items() if self.f is not None or name != "xi"}
+        named = {
+            name: x.value for name, x in self.view.variables.items() if self.f is not None or name != "xi"
+        }
         coef = None if self.factor is None or instance.obstacle is None else self.factor.coefficients(w)
         return Answer(alpha, b, w if instance.linear else None, coef, values, multipliers, named)
 
-    def adopt(self, answer: Answer) -> None:
+    def adopt(self, answer: Answer, multipliers: bool = False) -> None:
         """Put a model into the variables, with the decision values that it really has."""
         instance = self.instance
         w = answer.w if answer.coef is None else self.features.T @ answer.coef
@@ -134,6 +148,24 @@ class Primal:
         elif "slack" in self.constraints:
             slack = instance.svm.loss.slack(instance.data.y, f, {}, instance.data.task)
             self.view.variables["xi"].value = slack[instance.rows]
+        if multipliers:
+            self._adopt_multipliers(answer)
+
+    def _adopt_multipliers(self, answer: Answer) -> None:
+        instance, svm = self.instance, self.instance.svm
+        alpha = svm.objective_factor * np.asarray(answer.alpha, float)
+        prices = {"decision": instance.label_signs * alpha}
+        if self.f is None:
+            prices = {
+                "margin": alpha[instance.rows],
+                "slack": (svm.C * instance.data.weights[instance.rows] - alpha[instance.rows]),
+            }
+        for name in prices.keys() & self.constraints.keys():
+            self.constraints[name].save_dual_value(prices[name])
+        for group, given in zip(self.groups, answer.multipliers or (), strict=False):
+            for constraint, price in zip(group, given, strict=True):
+                if len(constraint.dual_variables) == 1:
+                    constraint.save_dual_value(price_sign(constraint) * price)
 
 
 def _successive(decision: Callable[[slice], Expression], start: int) -> Callable[[Matrix], Expression]:

@@ -92,9 +92,10 @@ def _infeasibility(qp: BoxQP, s: Array, error: Array) -> float:
     # A bound of 0 has no size of its own, so the size of the decision values stands in for it.
     losses = slice(qp.losses)
     typical = np.abs(qp.t[losses] - s[losses]).mean() or 1.0
-    lengths = np.sqrt(np.abs(qp.space.diagonal[qp.point]) + np.einsum("ij,ij->i", qp.E, qp.E))
-    unit = np.maximum(np.abs(qp.t[k]), typical * np.where(k < qp.losses, 1, lengths[k] / lengths[losses].mean()))
-    return float(np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max())
+    unit = np.maximum(np.abs(qp.t[k]), typical * qp.relative_lengths[k])
+    return float(
+        np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max()
+    )
 
 
 def _stretch_to_feasible(qp: BoxQP, s: Array, error: Array) -> float:
@@ -123,5 +124,7 @@ def _offenders(qp: BoxQP, beta: Array, shares: Array, tol: float) -> tuple[Offen
     by_row = np.bincount(rows, np.nan_to_num(shares[: qp.losses]))
     worst = np.argpartition(-by_row, min(4, len(by_row) - 1))[:5]
     alpha = qp.alpha(beta)
-    found = [Offender(int(i), float(alpha[i]), float(by_row[i])) for i in worst if by_row[i] > tol / len(rows)]
+    found = [
+        Offender(int(i), float(alpha[i]), float(by_row[i])) for i in worst if by_row[i] > tol / len(rows)
+    ]
     return tuple(sorted(found, key=lambda offender: -offender.share))

@@ -11,7 +11,9 @@ from ..model.trees import domain
 from .box import CHARGED
 from .certificate import KKT, Certificate, ratio, scale
 
-RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
+RESIDUAL = (
+    "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
+)
 
 
 def examine_conic(
@@ -24,9 +26,7 @@ def examine_conic(
     value, charge, infeasibility = _primal_side(objective, constraints, unit)
     primal = value + charge if infeasibility <= tol else math.inf
 
-    feasible = np.zeros(len(z))
-    for cones in program.cones:
-        feasible[cones.rows] = _into_dual_cone(cones, z[cones.rows])
+    feasible = _dual_feasible(program, z)
     pull, curvature = program.c + program.A.T @ feasible, program.P.diagonal()
     v = x
     if program.P.count_nonzero() == np.count_nonzero(curvature):  # a diagonal P absorbs its residuals exactly
@@ -45,7 +45,24 @@ def examine_conic(
         dual_feasibility=ratio(np.abs(feasible - z).sum(), np.abs(z).sum()),
         complementarity=ratio(abs(value - dual - stationarity), size),
     )
-    return Certificate.judge(primal, dual, kkt, tol, assumptions=(RESIDUAL, CHARGED) if charge else (RESIDUAL,))
+    return Certificate.judge(
+        primal, dual, kkt, tol, assumptions=(RESIDUAL, CHARGED) if charge else (RESIDUAL,)
+    )
+
+
+def proves_infeasible(program: ConeProgram, z: Array) -> bool:
+    """Whether z is a Farkas ray: in the dual cone, with b'z < 0 and A'z = 0 to six digits."""
+    ray = _dual_feasible(program, z)
+    sizes = dense(abs(program.A).max(axis=0)).ravel() * np.abs(ray).max()
+    cancels = (np.abs(program.A.T @ ray) <= 1e-6 * sizes).all()
+    return bool(cancels and -program.b @ ray > 1e-6 * (np.abs(program.b) @ np.abs(ray)))
+
+
+def _dual_feasible(program: ConeProgram, z: Array) -> Array:
+    feasible = np.zeros(len(z))
+    for cones in program.cones:
+        feasible[cones.rows] = _into_dual_cone(cones, z[cones.rows])
+    return feasible
 
 
 @np.errstate(all="ignore")

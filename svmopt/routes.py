@@ -1,0 +1,111 @@
+"""Which solvers take a problem, and which ones "auto" tries."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from .canonical.instance import Instance
+from .errors import UnsupportedSolverError
+from .model.arrays import is_sparse
+
+
+class Native(NamedTuple):
+    """A method in the module of ``solvers`` that has its name."""
+
+    method: str
+    form: str
+    warm: bool = True  # whether it can start from an earlier solution
+
+
+NATIVE = {
+    "smo": Native("SMO", "dual"),
+    "newton": Native("Newton", "primal"),
+    "coordinate": Native("CoordinateDescent", "dual"),
+}
+_WIDEST_NEWTON = 4000
+
+
+@dataclass(frozen=True)
+class Route:
+    """The solvers to try in turn, and why."""
+
+    solvers: tuple[str, ...]
+    reason: str
+
+
+def native_method(name: str) -> Any:
+    return getattr(import_module(f"{__package__}.solvers.{name}"), NATIVE[name].method)
+
+
+def choose_route(instance: Instance, solver: str) -> Route:
+    if solver == "auto":
+        return _automatic(instance)
+    require_known(solver)
+    if solver in NATIVE and (reason := objection(instance, solver)):
+        raise UnsupportedSolverError(
+            f'{solver} cannot take this problem: {reason}. Use solver="auto" or "clarabel".'
+        )
+    return Route((solver,), "it was asked for")
+
+
+def require_known(solver: str) -> None:
+    if solver == "auto" or solver in NATIVE:
+        return
+    from .solvers.backends import installed
+
+    if solver == "ecos" and solver not in installed():
+        raise UnsupportedSolverError(
+            'ECOS is not installed: it has no wheel for this platform. Install the "ecos" extra of svmopt, '
+            'which needs a C compiler, or use solver="clarabel".'
+        )
+    if solver not in installed():
+        raise ValueError(
+            f"Unknown solver {solver!r}. Choose from {', '.join(['auto', *NATIVE, *installed()])}."
+        )
+
+
+def objection(instance: Instance, solver: str) -> str | None:
+    """Why a native solver cannot take the problem, or None if it can."""
+    if instance.obstacle is not None:
+        return instance.obstacle
+    if solver == "newton":
+        wide = instance.linear and instance.data.X.shape[1] > _WIDEST_NEWTON
+        return f"there are more than {_WIDEST_NEWTON:,} features" if wide else None
+    if instance.qp.curve is not None:
+        return "the loss is not piecewise linear-quadratic"
+    if instance.w_is_free:
+        return "the penalty has no quadratic part"
+    return "it needs the linear kernel" if solver == "coordinate" and not instance.linear else None
+
+
+def default_form(instance: Instance, solver: str) -> str:
+    """The form that ``svm.solve`` gives a solver: the smaller one."""
+    if solver in NATIVE:
+        return NATIVE[solver].form
+    if instance.obstacle is not None or instance.qp.curve is not None or instance.w_is_free:
+        return "primal"
+    return "primal" if instance.linear and instance.data.X.shape[1] < instance.n else "dual"
+
+
+def _automatic(instance: Instance) -> Route:
+    if instance.obstacle is not None:
+        return Route(("clarabel",), f"{instance.obstacle}, so it needs a conic solver")
+    qp, X = instance.qp, instance.data.X
+    if qp.curve is not None or instance.w_is_free:
+        route = Route(
+            ("newton", "clarabel"), f"{objection(instance, 'smo')}, which Newton steps on the primal allow"
+        )
+    elif not instance.linear:
+        route = Route(("smo",), "the dual is a box QP, and SMO never needs its whole Gram matrix")
+    elif X.shape[1] <= min(500, instance.n) or (not is_sparse(X) and 2 * X.shape[1] < instance.n):
+        route = Route(("newton", "smo"), "there are few features, so Newton steps on the primal are cheap")
+    elif is_sparse(X) and instance.n > 1000:
+        route = Route(
+            ("coordinate", "smo"), "there are many sparse features, so a dual coordinate step is cheap"
+        )
+    else:
+        route = Route(
+            ("smo",), "there are about as many features as rows, or more, so the dual is the smaller problem"
+        )
+    usable = tuple(name for name in route.solvers if name not in NATIVE or not objection(instance, name))
+    return route if usable == route.solvers else Route(usable, objection(instance, route.solvers[0]) or "")

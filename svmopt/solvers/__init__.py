@@ -1,0 +1,1 @@
+"""Methods that propose points. None is trusted: the certificate decides."""

@@ -1,0 +1,125 @@
+"""Running cvxpy's solvers: their option names, statuses and side effects."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cvxpy as cp
+
+from ..canonical.cone_program import ConeProgram
+from ..errors import UnsupportedSolverError
+from .run import Run
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    tolerances: tuple[str, ...]
+    accuracies: tuple[float, ...]  # on the first attempt, and on each retry
+    iterations: str
+    most_iterations: tuple[int, ...]
+    seconds: str | None
+
+
+_DIALECTS = {
+    "OSQP": _Dialect(("eps_abs", "eps_rel"), (1e-5, 1e-6, 1e-9), "max_iter", (10_000, 20_000, 200_000), "time_limit"),
+    "ECOS": _Dialect(("abstol", "reltol", "feastol"), (1e-8, 1e-9, 1e-12), "max_iters", (100, 200, 500), None),
+    "CLARABEL": _Dialect(("tol_gap_abs", "tol_gap_rel", "tol_feas"), (1e-8, 1e-10, 1e-13), "max_iter", (200, 200, 500), "time_limit"),
+    "SCS": _Dialect(("eps_abs", "eps_rel"), (1e-5, 1e-7, 1e-10), "max_iters", (20_000, 50_000, 200_000), "time_limit_secs"),
+}  # fmt: skip
+_OSQP_INTERRUPTED, _ECOS_INTERRUPTED = 10, -4
+_one_at_a_time = threading.RLock()  # warning filters and the solvers' signal handlers are process-wide
+
+
+class SolverFailedError(Exception):
+    """The solver returned no point. ``status`` is cvxpy's."""
+
+    def __init__(self, solver: str, status: str) -> None:
+        super().__init__(f"{solver} stopped with the status {status!r}")
+        self.status = status
+
+
+@cache
+def installed() -> tuple[str, ...]:
+    return tuple(name.lower() for name in cp.installed_solvers())
+
+
+def require_limits(solver: str, max_iter: int | None, time_limit: float | None) -> None:
+    dialect = _DIALECTS.get(solver.upper())
+    if time_limit is not None and not (dialect and dialect.seconds):
+        raise UnsupportedSolverError(
+            f"{solver} cannot honour time_limit. Use clarabel, osqp or a native solver."
+        )
+    if max_iter is not None and not dialect:
+        raise UnsupportedSolverError(f"svmopt cannot give {solver} a max_iter. Use solver_options.")
+
+
+def _options(solver: str, attempt: int, run: Run, cap: int | None) -> dict[str, Any]:
+    """Every option, every time: cvxpy keeps those of a problem's last solve."""
+    if (dialect := _DIALECTS.get(solver)) is None:
+        return {}
+    options: dict[str, Any] = dict.fromkeys(dialect.tolerances, dialect.accuracies[attempt])
+    most = dialect.most_iterations[attempt] if run.max_iter is None else run.max_iter - run.iterations
+    options[dialect.iterations] = max(min(most, cap or most), 1)
+    if dialect.seconds and (solver != "SCS" or math.isfinite(run.seconds_left)):
+        options[dialect.seconds] = min(max(run.seconds_left, 1e-3), 1e9)
+    if solver == "OSQP":
+        options["polishing"] = False  # it prints unasked, and may accept a worse point
+    return options
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with _one_at_a_time, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the certificate says how accurate the point is
+        yield
+
+
+def solve_problem(
+    problem: cp.Problem, solver: str, attempt: int, run: Run, extra: dict[str, Any],
+    cap: int | None = None, warm: bool = False,
+) -> int:  # fmt: skip
+    """Leave a point in the problem's variables and constraints, and return the iterations taken."""
+    name = solver.upper()
+    with _quietly():
+        try:
+            problem.get_problem_data(name)  # cvxpy keeps the result for the solve
+        except cp.SolverError:
+            raise UnsupportedSolverError(
+                f"{solver} cannot take this problem: it needs cones that {solver} lacks, as losses such as "
+                'Logistic and norms of w do. Use solver="clarabel" or "auto".'
+            ) from None
+        except ValueError as error:  # cvxpy could not factor a nearly singular quadratic form
+            raise SolverFailedError(solver, str(error)) from None
+        try:
+            problem.solve(solver=name, warm_start=warm, **(_options(name, attempt, run, cap) | extra))
+        except cp.SolverError:
+            _raise_if_interrupted(problem.solver_stats and problem.solver_stats.extra_stats)
+            raise SolverFailedError(solver, cp.SOLVER_ERROR) from None
+    if problem.status not in cp.settings.SOLUTION_PRESENT:
+        raise SolverFailedError(solver, problem.status)
+    if any(variable.value is None for c in problem.constraints for variable in c.dual_variables[:1]):
+        raise SolverFailedError(solver, "no multipliers")
+    return int(problem.solver_stats.num_iters or 0)
+
+
+def _raise_if_interrupted(details: Any) -> None:
+    """OSQP and ECOS catch Ctrl-C, and cvxpy reports it as a failure."""
+    by_osqp = getattr(getattr(details, "info", None), "status_val", None) == _OSQP_INTERRUPTED
+    if by_osqp or (
+        isinstance(details, dict) and details.get("info", {}).get("exitFlag") == _ECOS_INTERRUPTED
+    ):
+        raise KeyboardInterrupt
+
+
+def solve_program(
+    program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None
+) -> Any:
+    """Clarabel's own result for the program's arrays: x, z, status and iterations."""
+    options = _options("CLARABEL", attempt, run, cap) | extra
+    with _quietly():
+        return program.chain.solve_via_data(program.problem, program.data, solver_opts=options)

@@ -1,0 +1,141 @@
+"""The box QP's primal with every kink rounded off, and Newton's method on it.
+
+    minimise  |w|^2 / 2 + r'u + sum_k max over the box of  beta s_k - d_k beta^2 / 2 - sigma_k (beta - centre_k)^2 / 2
+
+The unknown is z = (w, u), and s = t - A z with A = (g, E).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.blas import dsyrk
+from scipy.linalg.lapack import dposv
+
+from ..canonical.curve import Curve
+from ..model.arrays import EPS, Array, Matrix, is_sparse
+from .newton_loops import along, sparse_normal_matrix
+from .run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothed:
+    features: Matrix
+    E: Array
+    lo: Array
+    hi: Array
+    q: Array  # d + sigma
+    price: Array  # the objective's linear term: (0, r), less the pull of any terms that were set aside
+    curve: Curve | None = None  # the cost of the first terms, which needs no smoothing
+
+    @property
+    def width(self) -> int:
+        return int(self.features.shape[1])
+
+    @property
+    def smooth(self) -> int:
+        return 0 if self.curve is None else len(self.curve.weight)
+
+    def times(self, z: Array) -> Array:
+        u = z[self.width :]
+        return self.features @ z[: self.width] + (self.E[:, 0] * u[0] if len(u) == 1 else self.E @ u)
+
+    def pull(self, beta: Array) -> Array:
+        return np.concatenate([beta @ self.features, beta @ self.E])
+
+    def response(self, c: Array) -> tuple[Array, Array]:
+        """Each term's multiplier at c = s + sigma * centre, and its derivative."""
+        wanted = c / self.q
+        beta = np.minimum(np.maximum(wanted, self.lo), self.hi)
+        rate = ((wanted > self.lo) & (wanted < self.hi)) / self.q
+        if self.curve is not None:
+            k = slice(self.smooth)
+            slopes, rate[k] = self.curve.derivatives(c[k])
+            beta[k] = np.clip(slopes, self.lo[k], self.hi[k])
+        return beta, rate
+
+    def restricted(self, kept: Array, beta: Array) -> "Smoothed":
+        """The problem in which the other terms keep these multipliers."""
+        others = beta.copy()
+        others[kept] = 0
+        rows = {name: getattr(self, name)[kept] for name in ("features", "E", "lo", "hi", "q")}
+        return replace(self, **rows, price=self.price - self.pull(others))
+
+    def _hessian(self, rate: Array) -> Array:
+        band, size, X = np.flatnonzero(rate), len(self.price), self.features
+        H = np.zeros((size, size))
+        if is_sparse(X):
+            sparse_normal_matrix(X.indptr, X.indices, X.data, self.E, band, rate[band], H)
+        else:
+            for start in range(0, len(band), 2048):
+                k = band[start : start + 2048]
+                rows = np.concatenate([X.take(k, axis=0), self.E.take(k, axis=0)], axis=1)
+                rows *= np.sqrt(rate[k, None])
+                dsyrk(1.0, rows.T, 1.0, H.T, overwrite_c=True)
+        return H
+
+    def direction(self, gradient: Array, rate: Array, damping: Array) -> Array | None:
+        H = self._hessian(rate)
+        diagonal = H.diagonal() + damping
+        for jitter in (1e-14, 1e-11, 1e-8):
+            H.flat[:: len(H) + 1] = diagonal * (1 + jitter)
+            _, step, failed = dposv(H.T, -gradient)
+            if not failed and np.isfinite(step).all():
+                return step
+        return None
+
+    def line_search(self, z: Array, step: Array, c: Array, change: Array, slope: float) -> float:
+        """Where the slope along ``step`` has nearly vanished, by safeguarded Newton steps."""
+        w, dw, k = z[: self.width], step[: self.width], slice(self.smooth, None)
+        base, bend = w @ dw + self.price @ step, dw @ dw
+        low, high, length = 0.0, np.inf, 1.0
+        for _ in range(60):
+            first, second = along(c[k], change[k], length, self.q[k], self.lo[k], self.hi[k])
+            if self.curve is not None:
+                moved = change[: self.smooth]
+                slopes, rates = self.curve.derivatives(c[: self.smooth] + length * moved)
+                first, second = first + slopes @ moved, second + rates @ moved**2
+            first, second = first + base + length * bend, second + bend
+            if abs(first) <= (0.02 if self.curve is None else 0.3) * -slope:
+                return length
+            low, high = (length, high) if first < 0 else (low, length)
+            length = length - first / second if second > 0 else np.inf
+            if not low < length < high or (self.curve is not None and high < np.inf):
+                length = (low + high) / 2 if high < np.inf else 4 * low
+        return low
+
+    def gradient(self, z: Array, beta: Array) -> Array:
+        gradient = self.price - self.pull(beta)
+        gradient[: self.width] += z[: self.width]
+        return gradient
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def descend(self, z: Array, c: Array, damping: Array, enough: float, steps: int, run: Run) -> bool:
+        """Take Newton steps on z and c in place. True once a step would gain no more than ``enough``."""
+        last = np.inf
+        for _ in range(steps):
+            if run.limit_reached:
+                break
+            beta, rate = self.response(c)
+            gradient = self.gradient(z, beta)
+            step = self.direction(gradient, rate, damping)
+            if step is None or not (slope := gradient @ step) < 0:
+                return True
+            change = -self.times(step)
+            length = self.line_search(z, step, c, change, slope)
+            z += length * step
+            c += length * change
+            run.iterations += 1
+            run.work += self.features.size + 20 * len(c) + np.count_nonzero(rate) * len(z) ** 2 / 30 + 5e4
+            if self.curve is not None:  # differenced slopes end in noise, which no step reduces
+                if -slope <= enough * EPS**0.5 or last / 4 < -slope <= enough:
+                    return True
+                last = -slope
+            elif (
+                -slope * max(length, 1) <= enough
+                or (np.array_equal(rate, self.response(c)[1])
+                and abs(length - 1) < 1e-3)
+            ):
+                return True
+            if not length:
+                return True
+        return False

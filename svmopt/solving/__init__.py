@@ -1,0 +1,1 @@
+"""Solvers propose and the certificate decides: the loops that run one against the other."""

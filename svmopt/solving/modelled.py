@@ -1,0 +1,175 @@
+"""Running a cvxpy solver: on the textbook's problem, then on its scaled twin, then more tightly."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..canonical.answer import Answer, to_point
+from ..canonical.box_qp import Point
+from ..canonical.instance import Instance
+from ..errors import InfeasibleError, NotSeparableError, UnboundedError
+from ..formulations.forms import Forms
+from ..model.losses import CLASSIFICATION
+from ..model.penalties import L2
+from ..solvers import backends
+from ..solvers.active_set import polishing_work, snap
+from ..solvers.backends import SolverFailedError
+from ..solvers.newton import Newton
+from ..verification.conic import examine_conic, proves_infeasible
+from .search import Candidate, Search
+
+
+def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
+    instance, options = search.instance, search.options
+    backends.require_limits(search.solver, options.max_iter, options.time_limit)
+    scaled = Forms(instance, scaled=True)
+    attempts = [(textbook, 0), (scaled, 1), (scaled, 2)]
+    if instance.obstacle is not None:  # nothing polishes these, so the solver itself must be accurate
+        attempts = [(textbook, 1), (scaled, 1), (textbook, 2), (scaled, 2)]
+    for forms, accuracy in attempts if options.strict else [(textbook, 0)]:
+        try:
+            candidate = _attempt(search, forms, accuracy)
+        except SolverFailedError as failure:
+            search.failures.append(str(failure))
+            _diagnose(search, scaled, failure.status)
+            continue
+        if instance.obstacle is None:
+            if not search.ok and not search.run.limit_reached:
+                search.require_feasible()
+            if options.strict and options.polish and not search.run.limit_reached:
+                _polish(search, candidate)
+        if search.over:
+            return
+
+
+def _polish(search: Search, candidate: Candidate) -> None:
+    qp, point = search.instance.qp, candidate.point
+    assert point is not None
+    if not (np.isfinite(point.vector).all() and np.isfinite(point.u).all()):
+        return
+    if qp.curve is not None:
+        if not search.ok and qp.space.size * min(qp.space.size, search.instance.data.X.shape[1]) < 1e8:
+            search.consider(Newton(qp, search.run)(point), "polish", polished=True)
+        return
+    search.try_constant_model()
+    if search.best is not candidate and search.ok:
+        return
+    point = snap(qp, point)
+    work = polishing_work(qp, np.count_nonzero((point.beta > qp.lo) & (point.beta < qp.hi)), len(qp.t))
+    if work < (1e9 if search.ok else 1e11):
+        search.polish(point, 10 * work + 2e9)
+
+
+def _attempt(search: Search, forms: Forms, accuracy: int) -> Candidate:
+    run = search.run
+    if search.options.trace:
+        _trace_by_restarting(search, forms, accuracy)
+    iterations, result = _solve(search, forms, accuracy, None)
+    run.iterations += iterations
+    with run.paused(search.options.trace):
+        candidate = _judge(search, forms, result)
+    return search.offer(candidate, search.solver)
+
+
+def _trace_by_restarting(search: Search, forms: Forms, accuracy: int) -> None:
+    """These solvers have no callback, but they are deterministic: each cap gives a point on the same run."""
+    run, before = search.run, search.run.iterations
+    with run.paused() as seconds:
+        backends.require_limits(search.solver, 1, None)
+        cap = 25 if search.solver in ("osqp", "scs") else 1
+        while True:
+            try:
+                iterations, result = _solve(search, forms, accuracy, cap)
+            except SolverFailedError:
+                iterations, result = cap, None
+            if iterations < cap or cap > 1e5:
+                return
+            if result is not None:
+                run.iterations = before + iterations
+                search.record(_judge(search, forms, result).certificate, search.solver, seconds + result[0])
+                run.iterations = before
+            cap = math.ceil(cap * (1.3 if cap < 25 else 2))
+
+
+def _solve(search: Search, forms: Forms, accuracy: int, cap: int | None) -> tuple[int, tuple[float, Any]]:
+    """The iterations, and (the solver's seconds, a point of the box QP or a conic pair)."""
+    instance, run, extra = search.instance, search.run, search.options.solver_options or {}
+    if instance.obstacle is not None and (search.form, search.solver) == ("primal", "clarabel"):
+        result = backends.solve_program(forms.program, accuracy, run, extra, cap)
+        if "Infeasible" in str(result.status):
+            raise SolverFailedError(search.solver, "infeasible_or_unbounded")
+        return result.iterations, (result.solve_time, (np.array(result.x), np.array(result.z)))
+    built = (
+        forms.conic_primal
+        if instance.obstacle is not None and search.form == "primal"
+        else forms.shown(search.form)
+    )
+    warm = forms.reused and not search.options.trace
+    iterations = backends.solve_problem(built.problem, search.solver, accuracy, run, extra, cap, warm)
+    if hasattr(built, "pair"):
+        found = built.pair()
+    else:
+        found = built.point() if search.form == "dual" else to_point(instance, built.answer())
+    return iterations, (built.problem.solver_stats.solve_time or 0.0, found)
+
+
+def _judge(search: Search, forms: Forms, result: tuple[float, Any]) -> Candidate:
+    if isinstance(found := result[1], Point):
+        return search.judge(found)
+    if not all(np.isfinite(part).all() for part in found):
+        raise SolverFailedError(search.solver, "a point that is not finite")
+    forms.program.unpack(*found)
+    answer = forms.primal.answer()
+    if search.instance.obstacle is None:
+        return search.judge(to_point(search.instance, answer))
+    return judge_conic(search, forms, answer, *found)
+
+
+def judge_conic(search: Search, forms: Forms, answer: Answer, x: Any, z: Any) -> Candidate:
+    """Bound p* by the user's objective at the answer's model, and by the conic dual at z."""
+    instance, primal = search.instance, forms.primal
+    values = (
+        instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
+    )
+    alpha = np.where(np.abs(answer.alpha) > 1e-7 * np.abs(answer.alpha).max(), answer.alpha, 0)
+    answer = replace(answer, values=values, alpha=alpha)
+    primal.adopt(answer)
+    constraints = [c for name, c in primal.constraints.items() if name not in ("decision", "slack")]
+    if "slack" in primal.constraints:  # the slacks were just computed from the model
+        constraints.remove(primal.constraints["margin"])
+    certificate = examine_conic(
+        forms.program, x, z, primal.objective, constraints, primal.unit, search.options.tol
+    )
+    return Candidate(certificate, lambda: answer, None, search.solver, search.form)
+
+
+def _diagnose(search: Search, forms: Forms, status: str) -> None:
+    """A solver's word that there is no solution is only a hint to look for the proof."""
+    instance, svm = search.instance, search.instance.svm
+    if instance.obstacle is None:
+        search.require_feasible()
+        if not instance.w_is_free:
+            return
+    elif math.isinf(svm.C) and not svm.loss.reads_view:
+        plain = Instance(svm.replace(penalty=L2(), extra_cost=None, constraints=()), instance.data)
+        Search(plain, search.options, search.run.started).require_feasible()
+    if "infeasible" not in status and "unbounded" not in status:
+        return
+    result = backends.solve_program(forms.program, 1, search.run, {})
+    if "PrimalInfeasible" in str(result.status) and proves_infeasible(
+        forms.program, ray := np.array(result.z)
+    ):
+        if math.isinf(svm.C) and instance.data.task == CLASSIFICATION and not svm.constraints:
+            raise NotSeparableError(
+                "No model has zero loss on every row, as C=inf demands. Use a finite C.", ray
+            )
+        raise InfeasibleError(
+            "The constraints are contradictory: no model satisfies them. Relax or drop one.", ray
+        )
+    if "DualInfeasible" in str(result.status):
+        raise UnboundedError(
+            "The objective is unbounded below, by Clarabel's test. Bound or penalise the extra variables, and "
+            "use a loss with a least value."
+        )

@@ -1,0 +1,52 @@
+"""Running a native method in turn with polishing, until the point is certified or nothing improves it."""
+
+import numpy as np
+
+from ..canonical.box_qp import Point
+from ..routes import native_method
+from ..solvers.active_set import polishing_work
+from .search import Candidate, Search
+
+_EXACT_UP_TO = 200  # terms; polishing so few costs about a millisecond
+_PATIENCE = 3
+
+
+def solve_natively(search: Search, start: Point) -> None:
+    qp, run = search.instance.qp, search.run
+    method = native_method(search.solver)(qp, run)
+    may_polish = search.options.polish and qp.curve is None and method.polishable
+    least_error, best_dual, idle = np.inf, -np.inf, 0
+    while idle < _PATIENCE:
+        latest = search.consider(method(start), search.solver)
+        if run.limit_reached:
+            return
+        if not search.ok:
+            search.try_constant_model()
+        if not search.ok:
+            search.require_feasible()
+        if may_polish and (not search.ok or len(qp.t) <= _EXACT_UP_TO):
+            latest = _polished(search, latest, method.converged and not idle)
+        if search.over or not method.resumable:
+            return
+        certificate = latest.certificate
+        gained = certificate.dual - best_dual > 0.01 * min(certificate.gap, abs(certificate.dual))
+        blocked = certificate.rounding > max(search.options.tol, abs(certificate.relative_gap) / 10)
+        idle = 0 if (latest.error < least_error / 2 or gained) and not blocked else idle + 1
+        least_error, best_dual = min(least_error, latest.error), max(best_dual, certificate.dual)
+        assert latest.point is not None
+        start = latest.point
+
+
+def _polished(search: Search, candidate: Candidate, converging: bool) -> Candidate:
+    """Polish if that is cheap, or if the method is in trouble. It gets as much work as has been spent."""
+    qp, run, point = search.instance.qp, search.run, candidate.point
+    assert point is not None
+    work = polishing_work(qp, np.count_nonzero((point.beta > qp.lo) & (point.beta < qp.hi)), len(qp.t))
+    if work > (max(run.work / 10, 3e6) if converging else 3 * run.work + 3e9):
+        return candidate
+    polished = search.polish(point, max(2 * run.work, 4 * work, 5e8))
+    better = (
+        polished is not None
+        and polished.certificate.dual >= candidate.certificate.dual - candidate.certificate.gap
+    )
+    return polished if better and polished is not None else candidate
