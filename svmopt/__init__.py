@@ -29,18 +29,7 @@ from .model.catalogue import (
     SquaredHinge,
 )
 from .model.constraints import CoefficientSigns, Constraint, Cost, CovarianceFairness, Monotonic
-from .model.kernels import (
-    RBF,
-    BSpline,
-    Gaussian,
-    Kernel,
-    Laplacian,
-    Linear,
-    Polynomial,
-    Precomputed,
-    Sigmoid,
-    Wavelet,
-)
+from .model.kernels import RBF, BSpline, Gaussian, Kernel, Laplacian, Linear, Polynomial, Precomputed, Sigmoid, Wavelet
 from .model.losses import Loss, MarginLoss, ResidualLoss
 from .model.nu import SVDD, NuEpsilonInsensitive, NuHinge, OneClass
 from .model.penalties import L1, L2, ElasticNet, Penalty

@@ -36,10 +36,7 @@ def assemble(instance: Instance, answer: Answer, certificate: Certificate, **how
         b = predictor.b
     multipliers = [_price(group) for group in answer.multipliers or ()]
     free = answer.alpha != 0 if answer.free is None else answer.free
-    margin, slack = (
-        data.y * f if data.task == CLASSIFICATION else f,
-        svm.loss.slack(data.y, f, variables, data.task),
-    )
+    margin, slack = (data.y * f if data.task == CLASSIFICATION else f, svm.loss.slack(data.y, f, variables, data.task))
     if instance.centre is not None:
         lost = EPS * (np.abs(instance.centre) @ np.abs(answer.w))
         if lost > certificate.tol * np.abs(f).mean():

@@ -33,16 +33,11 @@ def certify(
     The model is ``w``, or ``coef`` with one entry a row of X, or else the one that ``alpha`` implies. A
     missing ``b``, rho or epsilon takes its best value. Without ``alpha``, svmopt solves for the dual bound.
     """
-    options, instance = (
-        Options(tol=tol, strict=False),
-        Instance(svm, validate(svm, X, y, sample_weight, data)),
-    )
+    options, instance = (Options(tol=tol, strict=False), Instance(svm, validate(svm, X, y, sample_weight, data)))
     if alpha is None and w is None and coef is None:
         raise ValueError("certify needs a point: give alpha, w or coef.")
     with threads():
-        assumptions = [
-            text for space, points in instance.gram_matrices() for text in require_psd(space, points)
-        ]
+        assumptions = [text for space, points in instance.gram_matrices() for text in require_psd(space, points)]
         answer, known = _given(instance, alpha, b, w, coef, multipliers, variables or {})
         if instance.obstacle is not None:
             return _against_conic_dual(instance, answer, options).assuming(_OWN_DUAL, *assumptions)
@@ -98,9 +93,7 @@ def _prices(instance: Instance, multipliers: Any) -> list[list[Array]] | None:
     given = list(multipliers) if np.iterable(multipliers) else [multipliers]
     if len(given) != len(groups):
         raise ValueError(f"multipliers has {len(given)} entries, but there are {len(groups)} constraints.")
-    pairs = (
-        zip(group, [x] if len(group) == 1 else x, strict=True) for group, x in zip(groups, given, strict=True)
-    )
+    pairs = (zip(group, [x] if len(group) == 1 else x, strict=True) for group, x in zip(groups, given, strict=True))
     return [[np.broadcast_to(as_floats(x, "multipliers"), c.shape) for c, x in pair] for pair in pairs]
 
 
@@ -119,9 +112,7 @@ def _completed(instance: Instance, answer: Answer, known: set[str]) -> Point:
             u[unknown] = _best_level(qp, s - qp.offsets(u), qp.E[:, unknown[0]], qp.r[unknown[0]])
         else:
             prices = qp.r @ qp.group_inverse
-            u = qp.group_inverse @ [
-                _best_level(qp, s, 1.0 * (label == g), prices[g]) for g in range(len(rows))
-            ]
+            u = qp.group_inverse @ [_best_level(qp, s, 1.0 * (label == g), prices[g]) for g in range(len(rows))]
     return replace(point, u=u)
 
 
@@ -132,9 +123,7 @@ def _best_level(qp: Any, s: Array, column: Array, price: float) -> float:
     low, high = ends.min() - 50 * (qp.curve is not None), ends.max() + 50 * (qp.curve is not None)
 
     def objective(x: float) -> float:
-        return float(
-            price * x + qp.cost(s - x * column).sum() + dear * qp.violation(s - x * column).max(initial=0)
-        )
+        return float(price * x + qp.cost(s - x * column).sum() + dear * qp.violation(s - x * column).max(initial=0))
 
     for _ in range(100):
         left, right = low + 0.382 * (high - low), high - 0.382 * (high - low)

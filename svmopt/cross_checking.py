@@ -38,20 +38,11 @@ class Row:
         return self.solution is not None and self.solution.certificate.ok
 
     def to_dict(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {
-            "form": self.form,
-            "solver": self.solver,
-            "primal": self.value,
-            "dual": self.value,
-        }
+        fields: dict[str, Any] = {"form": self.form, "solver": self.solver, "primal": self.value, "dual": self.value}
         fields |= dict.fromkeys(("relative_gap", "kkt", "distance", "support_vectors"))
         if self.solution is not None:
             c, count = self.solution.certificate, len(self.solution.support)
-            fields |= {
-                "primal": float(c.primal),
-                "dual": float(c.dual),
-                "relative_gap": float(c.relative_gap),
-            }
+            fields |= {"primal": float(c.primal), "dual": float(c.dual), "relative_gap": float(c.relative_gap)}
             fields |= {"kkt": c.kkt.worst, "distance": self.distance, "support_vectors": count}
         return fields | {"seconds": self.seconds, "certified": self.certified, "error": self.error}
 
@@ -72,12 +63,7 @@ class CrossCheck(Printable):
         return pd.DataFrame([row.to_dict() for row in self.rows])
 
     def to_dict(self) -> dict[str, Any]:
-        summary = {
-            "svm": repr(self.svm),
-            "ok": self.ok,
-            "verdict": self.verdict,
-            "disagreements": self.disagreements,
-        }
+        summary = {"svm": repr(self.svm), "ok": self.ok, "verdict": self.verdict, "disagreements": self.disagreements}
         return plain(summary | {"rows": [row.to_dict() for row in self.rows]})
 
     def __str__(self) -> str:
@@ -89,16 +75,11 @@ class CrossCheck(Printable):
         table = [[title for title, _ in columns.values()]]
         for row in self.rows:
             fields = row.to_dict()
-            table.append(
-                ["-" if fields[k] is None else format(fields[k], spec) for k, (_, spec) in columns.items()]
-            )
+            table.append(["-" if fields[k] is None else format(fields[k], spec) for k, (_, spec) in columns.items()])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [repr(self.svm)]
         for cells, row in zip(table, (None, *self.rows), strict=True):
-            cells = [
-                x.ljust(w) if i < 2 else x.rjust(w)
-                for i, (x, w) in enumerate(zip(cells, widths, strict=True))
-            ]
+            cells = [x.ljust(w) if i < 2 else x.rjust(w) for i, (x, w) in enumerate(zip(cells, widths, strict=True))]
             if row is not None and row.error:
                 cells = [*(cells[:2] if row.solution is None and row.value is None else cells), row.error]
             lines.append("  ".join(cells))
@@ -127,10 +108,7 @@ def cross_check(
         for name in set(names) - {"ecos"}:
             require_known(name)
     pairs = [
-        (form, name)
-        for form in ("primal", "dual")
-        for name in names
-        if name not in NATIVE or NATIVE[name].form == form
+        (form, name) for form in ("primal", "dual") for name in names if name not in NATIVE or NATIVE[name].form == form
     ]
     rows = [_row(svm, instance, form, name, most_entries, options | {"tol": tol}) for form, name in pairs]
     rows = _with_distances(rows)
@@ -143,9 +121,7 @@ def _row(svm: SVM, instance: Instance, form: str, solver: str, most: float, opti
     data = instance.data
     if solver not in NATIVE and (entries := matrix_entries(instance)) > most:
         return Row(
-            form,
-            solver,
-            error=f"skipped: too large for cvxpy ({entries:.1e} matrix entries; the limit is {most:.0e})",
+            form, solver, error=f"skipped: too large for cvxpy ({entries:.1e} matrix entries; the limit is {most:.0e})"
         )
     started, solution, reason = time.perf_counter(), None, None
     try:
@@ -166,9 +142,7 @@ def _row(svm: SVM, instance: Instance, form: str, solver: str, most: float, opti
 
 
 def _with_distances(rows: list[Row]) -> list[Row]:
-    margins = {
-        i: np.asarray(row.solution.margin, float) for i, row in enumerate(rows) if row.solution is not None
-    }
+    margins = {i: np.asarray(row.solution.margin, float) for i, row in enumerate(rows) if row.solution is not None}
     for i, own in margins.items():
         if others := [margin for j, margin in margins.items() if j != i and rows[j].certified]:
             rows[i] = replace(rows[i], distance=float(np.abs(own - np.median(others, axis=0)).max()))
@@ -184,9 +158,7 @@ def _own_row(name: str, problem: Any) -> Row:
     if not isinstance(problem, cp.Problem):
         raise ValueError(f"extra[{name!r}] must be a cvxpy.Problem, not a {type(problem).__name__}.")
     if not problem.is_dcp():
-        return Row(
-            name, "clarabel", error="not convex by cvxpy's DCP rules (for a Gram matrix, use cp.psd_wrap)"
-        )
+        return Row(name, "clarabel", error="not convex by cvxpy's DCP rules (for a Gram matrix, use cp.psd_wrap)")
     run = Run(0.0)
     try:
         solve_problem(problem, "clarabel", 1, run, {})
@@ -204,16 +176,10 @@ def _judged(svm: SVM, rows: list[Row], tol: float) -> CrossCheck:
     size, problems = scale(low, high), []
     # A bound that rests on an assumption holds only to the tolerance.
     if low - high > size * (tol if any(c.assumptions for c in certificates) else 1e-12):
-        problems.append(
-            f"one row's dual bound {float(low):.10g} exceeds another's primal bound {float(high):.10g}"
-        )
+        problems.append(f"one row's dual bound {float(low):.10g} exceeds another's primal bound {float(high):.10g}")
     for i, row in enumerate(rows):
         if row.form not in ("primal", "dual") or row.value is not None:
-            if (
-                row.value is not None
-                and not row.error
-                and not low - tol * size <= row.value <= high + tol * size
-            ):
+            if row.value is not None and not row.error and not low - tol * size <= row.value <= high + tol * size:
                 rows[i] = row = replace(
                     row, error=f"outside the certified bounds [{float(low):.10g}, {float(high):.10g}]"
                 )
@@ -223,9 +189,7 @@ def _judged(svm: SVM, rows: list[Row], tol: float) -> CrossCheck:
     if problems:
         verdict = "DISAGREEMENT: " + "; ".join(problems)
     elif enough:
-        verdict = (
-            f"Agreed: {len(certified)} of {len(rows)} rows are certified, and d* = p* = {float(high):.8g}."
-        )
+        verdict = f"Agreed: {len(certified)} of {len(rows)} rows are certified, and d* = p* = {float(high):.8g}."
     else:
         verdict = "Not cross-checked: that needs certified rows from two solvers, one primal and one dual."
     return CrossCheck(svm, tuple(rows), enough and not problems, verdict, tuple(problems))

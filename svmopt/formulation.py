@@ -37,9 +37,7 @@ class Formulation(Printable):
         """
         settings = Options(solver, **options)
         with threads(settings.n_jobs):
-            search = search_for_optimum(
-                self._forms.instance, settings, time.perf_counter(), self.form, self._forms
-            )
+            search = search_for_optimum(self._forms.instance, settings, time.perf_counter(), self.form, self._forms)
             solution = conclude(search)
             assert search.best is not None
             self._adopt(search.best)

@@ -30,13 +30,9 @@ class Options:
         object.__setattr__(self, "solver", self.solver.lower())
         check_number("tol", self.tol, 0, 1)
         check_number("memory", self.memory, 0)
-        if self.max_iter is not None and not (
-            isinstance(self.max_iter, numbers.Integral) and self.max_iter > 0
-        ):
+        if self.max_iter is not None and not (isinstance(self.max_iter, numbers.Integral) and self.max_iter > 0):
             raise ValueError(f"max_iter must be a positive integer or None, but is {self.max_iter!r}.")
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit, 0, closed="(]")
         if self.warm_start is not None and not isinstance(self.warm_start, Solution):
-            raise ValueError(
-                f"warm_start must be an earlier Solution, not a {type(self.warm_start).__name__}."
-            )
+            raise ValueError(f"warm_start must be an earlier Solution, not a {type(self.warm_start).__name__}.")

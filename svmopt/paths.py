@@ -25,8 +25,7 @@ def path(
     declarations = [svm.replace(**{parameter: value}) for value in values]
     settings, solutions, shared = Options(**options), list[Solution](), {"path": dict[str, Any]()}
     validated = {
-        task: validate(x, X, y, sample_weight, data)
-        for task, x in {x.loss.task: x for x in declarations}.items()
+        task: validate(x, X, y, sample_weight, data) for task, x in {x.loss.task: x for x in declarations}.items()
     }
     if len(validated) > 1:
         raise ValueError("The losses of one path must share a task: classification, regression or novelty.")

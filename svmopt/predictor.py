@@ -44,9 +44,7 @@ class Predictor:
                 f = tiles.product(np.arange(Z.shape[0]), np.arange(len(self.coef)), self.coef)
         if self.less_diagonal:
             if self.kernel.precomputed:
-                raise ValueError(
-                    "A distance needs k(z, z), which a precomputed matrix lacks. Use Kernel(function)."
-                )
+                raise ValueError("A distance needs k(z, z), which a precomputed matrix lacks. Use Kernel(function).")
             f -= self.kernel.diagonal(Z)
         return f + self.b + self.shift
 
@@ -63,14 +61,10 @@ class Predictor:
         names, known = feature_names(Z), self.feature_names
         if names and known and names != known:
             if sorted(names) != sorted(known) or len(set(names)) < len(names):
-                raise ValueError(
-                    f"Z has the columns {list(names)}, but the model was fitted on {list(known)}."
-                )
+                raise ValueError(f"Z has the columns {list(names)}, but the model was fitted on {list(known)}.")
             Z = Z[list(known)]
         Z = as_matrix(Z, "Z")
         if Z.shape[1] != self.n_features:
             kind = "training rows" if self.kernel.precomputed else "features"
-            raise ValueError(
-                f"Z has {Z.shape[1]} columns, but the model was fitted on {self.n_features} {kind}."
-            )
+            raise ValueError(f"Z has {Z.shape[1]} columns, but the model was fitted on {self.n_features} {kind}.")
         return Z

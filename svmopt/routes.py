@@ -42,9 +42,7 @@ def choose_route(instance: Instance, solver: str) -> Route:
         return _automatic(instance)
     require_known(solver)
     if solver in NATIVE and (reason := objection(instance, solver)):
-        raise UnsupportedSolverError(
-            f'{solver} cannot take this problem: {reason}. Use solver="auto" or "clarabel".'
-        )
+        raise UnsupportedSolverError(f'{solver} cannot take this problem: {reason}. Use solver="auto" or "clarabel".')
     return Route((solver,), "it was asked for")
 
 
@@ -59,9 +57,7 @@ def require_known(solver: str) -> None:
             'which needs a C compiler, or use solver="clarabel".'
         )
     if solver not in installed():
-        raise ValueError(
-            f"Unknown solver {solver!r}. Choose from {', '.join(['auto', *NATIVE, *installed()])}."
-        )
+        raise ValueError(f"Unknown solver {solver!r}. Choose from {', '.join(['auto', *NATIVE, *installed()])}.")
 
 
 def objection(instance: Instance, solver: str) -> str | None:
@@ -92,20 +88,14 @@ def _automatic(instance: Instance) -> Route:
         return Route(("clarabel",), f"{instance.obstacle}, so it needs a conic solver")
     qp, X = instance.qp, instance.data.X
     if qp.curve is not None or instance.w_is_free:
-        route = Route(
-            ("newton", "clarabel"), f"{objection(instance, 'smo')}, which Newton steps on the primal allow"
-        )
+        route = Route(("newton", "clarabel"), f"{objection(instance, 'smo')}, which Newton steps on the primal allow")
     elif not instance.linear:
         route = Route(("smo",), "the dual is a box QP, and SMO never needs its whole Gram matrix")
     elif X.shape[1] <= min(500, instance.n) or (not is_sparse(X) and 2 * X.shape[1] < instance.n):
         route = Route(("newton", "smo"), "there are few features, so Newton steps on the primal are cheap")
     elif is_sparse(X) and instance.n > 1000:
-        route = Route(
-            ("coordinate", "smo"), "there are many sparse features, so a dual coordinate step is cheap"
-        )
+        route = Route(("coordinate", "smo"), "there are many sparse features, so a dual coordinate step is cheap")
     else:
-        route = Route(
-            ("smo",), "there are about as many features as rows, or more, so the dual is the smaller problem"
-        )
+        route = Route(("smo",), "there are about as many features as rows, or more, so the dual is the smaller problem")
     usable = tuple(name for name in route.solvers if name not in NATIVE or not objection(instance, name))
     return route if usable == route.solvers else Route(usable, objection(instance, route.solvers[0]) or "")

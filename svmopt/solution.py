@@ -99,11 +99,7 @@ class Solution(Printable):
 
         A classifier also lists the rows with slack that are ``inside_margin``, and the ``misclassified``.
         """
-        cases = {
-            "zero": (self.alpha == 0) & ~self.free,
-            "free": self.free,
-            "bound": (self.alpha != 0) & ~self.free,
-        }
+        cases = {"zero": (self.alpha == 0) & ~self.free, "free": self.free, "bound": (self.alpha != 0) & ~self.free}
         if self.predictor.task == CLASSIFICATION:
             inside = (self.slack > self.certificate.tol**0.5) & (self.margin > 0)
             cases |= {"inside_margin": inside, "misclassified": self.margin <= 0}
@@ -111,12 +107,12 @@ class Solution(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """The solution as plain data for JSON. Numbers that are not finite become None."""
-        names = "solver form polished iterations seconds classes b w alpha coef support slack margin multipliers variables"
+        names = (
+            "solver form polished iterations seconds classes b w alpha coef support slack margin multipliers variables"
+        )
         fields = {name: getattr(self, name) for name in names.split()}
         trace = None if self.trace is None else [point._asdict() for point in self.trace]
-        return plain(
-            fields | {"svm": repr(self.svm), "certificate": self.certificate.to_dict(), "trace": trace}
-        )
+        return plain(fields | {"svm": repr(self.svm), "certificate": self.certificate.to_dict(), "trace": trace})
 
     def __str__(self) -> str:
         how = f"{self.solver} on the {self.form}" + ", then polished" * self.polished

@@ -50,9 +50,7 @@ class SVM(Declaration):
         small = is_sparse(data.X) or data.X.size < 1e8
         return Formulation(Instance(self, replace(data, X=data.X.copy()) if small else data), form)
 
-    def explain(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, data: Any = None
-    ) -> "Explanation":
+    def explain(self, X: Any = None, y: Any = None, sample_weight: Any = None, data: Any = None) -> "Explanation":
         """The primal, the derived dual, the KKT conditions, and the solver that "auto" picks."""
         from .explanation import explain
 

@@ -36,11 +36,7 @@ def to_answer(instance: Instance, point: Point, values: Array) -> Answer:
     multipliers, rows = [], instance.constraints if instance.svm.constraints else None
     if rows is not None:
         beta = point.beta[qp.losses :][: len(rows.entry)]
-        flat = (
-            qp.factor
-            * rows.price_signs
-            * np.bincount(rows.entry, _oriented(rows, beta), len(rows.price_signs))
-        )
+        flat = qp.factor * rows.price_signs * np.bincount(rows.entry, _oriented(rows, beta), len(rows.price_signs))
         for group in instance.survey.constraints:
             multipliers.append([])
             for constraint in group:
@@ -89,22 +85,15 @@ def _price_constraints(instance: Instance, answer: Answer, point: Point) -> None
     s = (qp.shortfall(point.vector) - qp.offsets(point.u))[k]
     if answer.values is not None and not instance.linear:
         s = rows.bound - rows.on_values @ answer.values - rows.on_b * (answer.b + instance.shift)
-    closeness = 1e-5 * np.sqrt(
-        np.abs(qp.space.diagonal[qp.point[k]]) / (qp.space.diagonal[: instance.n].mean() or 1)
-    )
+    closeness = 1e-5 * np.sqrt(np.abs(qp.space.diagonal[qp.point[k]]) / (qp.space.diagonal[: instance.n].mean() or 1))
     if answer.multipliers is None:
         unknown = rows.equal | (s >= -closeness)
     else:
-        flat = np.concatenate(
-            [np.zeros(0), *(np.ravel(x, order="F") for group in answer.multipliers for x in group)]
-        )
+        flat = np.concatenate([np.zeros(0), *(np.ravel(x, order="F") for group in answer.multipliers for x in group)])
         highest = np.full(len(flat), -np.inf)
         np.maximum.at(highest, rows.entry, s)
         active = s >= highest[rows.entry] - closeness
-        count, price = (
-            np.bincount(rows.entry, active)[rows.entry],
-            (flat * rows.price_signs / qp.factor)[rows.entry],
-        )
+        count, price = (np.bincount(rows.entry, active)[rows.entry], (flat * rows.price_signs / qp.factor)[rows.entry])
         point.beta[k] = active * price / count * np.where(rows.folded & (s < 0), -1, 1)
         unknown = active & (price != 0) & ((count > 1) | rows.folded)
     model_is_known = answer.w is not None or answer.coef is not None or answer.values is not None

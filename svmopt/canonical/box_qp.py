@@ -49,9 +49,7 @@ class BoxQP:
 
     def alpha(self, beta: Array) -> Array:
         """The loss's multipliers by row, in the user's units."""
-        return self.row_scale * np.bincount(
-            self.point[: self.losses], beta[: self.losses], len(self.row_scale)
-        )
+        return self.row_scale * np.bincount(self.point[: self.losses], beta[: self.losses], len(self.row_scale))
 
     def vector(self, beta: Array) -> Array:
         return self.space.combine(self.coefficients(beta))
@@ -106,9 +104,7 @@ class BoxQP:
         lo, hi = self._finite_bounds
         beta = np.where(s > 0, hi, lo)
         if self.curve is not None:
-            return np.concatenate(
-                [self.curve.cost(s[: self.losses]), (beta[self.losses :] * s[self.losses :])]
-            )
+            return np.concatenate([self.curve.cost(s[: self.losses]), (beta[self.losses :] * s[self.losses :])])
         if not len(k := self.curved):
             return beta * s
         beta[k] = np.clip(s[k] / self.d[k], lo[k], hi[k])

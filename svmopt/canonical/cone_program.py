@@ -75,6 +75,4 @@ def triangle_to_matrix(size: int) -> Matrix:
     n = int((8 * size + 1) ** 0.5) // 2
     i, j = np.tril_indices(n)
     weights, entries = np.where(i == j, 0.5, 0.5**0.5), np.tile(np.arange(size), 2)
-    return sparse.csr_array(
-        (np.tile(weights, 2), (np.r_[i * n + j, j * n + i], entries)), shape=(n * n, size)
-    )
+    return sparse.csr_array((np.tile(weights, 2), (np.r_[i * n + j, j * n + i], entries)), shape=(n * n, size))

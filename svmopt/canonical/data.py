@@ -29,15 +29,11 @@ def validate(svm: Declaration, X: Any, y: Any, sample_weight: Any = None, side: 
     n, features = X.shape
     if not n or not features:
         raise ValueError(f"X is empty: it has {n} rows and {features} features.")
-    require_memory(
-        64.0 * features, f"A model with {features:,} features", "Renumber the features that occur."
-    )
+    require_memory(64.0 * features, f"A model with {features:,} features", "Renumber the features that occur.")
     if svm.kernel.precomputed and n != features:
         raise ValueError(f"With Precomputed(), X must be the square Gram matrix, but has shape {X.shape}.")
     if side is not None and not hasattr(side, "keys"):
-        raise ValueError(
-            f"data must map names to arrays, as in data={{'z': z}}, not be a {type(side).__name__}."
-        )
+        raise ValueError(f"data must map names to arrays, as in data={{'z': z}}, not be a {type(side).__name__}.")
     weights = _weights(sample_weight, n)
     task, targets, classes = _targets(svm, y, weights)
     return Data(X, targets, weights, task, classes, _side_data(side), names)
@@ -51,16 +47,12 @@ def feature_names(X: Any) -> tuple[str, ...] | None:
 def _side_data(side: Any) -> dict[str, Any]:
     # A pandas object would take over "z @ v.f" and fail on the expression.
     items = {} if side is None else dict(side)
-    return {
-        k: np.asarray(x) if isinstance(x, list) or hasattr(x, "to_numpy") else x for k, x in items.items()
-    }
+    return {k: np.asarray(x) if isinstance(x, list) or hasattr(x, "to_numpy") else x for k, x in items.items()}
 
 
 def _one_per_row(values: Array, name: str, n: int) -> Array:
     if values.shape not in ((n,), (n, 1)):
-        raise ValueError(
-            f"{name} must have one value for each of X's {n} rows, but has shape {values.shape}."
-        )
+        raise ValueError(f"{name} must have one value for each of X's {n} rows, but has shape {values.shape}.")
     values = values.reshape(n)
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity at row {np.argmin(np.isfinite(values))}.")
@@ -105,9 +97,7 @@ def _targets(svm: Declaration, y: Any, weights: Array) -> tuple[str, Array, Arra
         return REGRESSION, row_numbers(y, "y", n).copy(), None
     if len(classes) == 1:
         among = "" if weights.all() else " among the rows with a positive weight"
-        raise ValueError(
-            f"y has one class{among}, {classes.tolist()[0]!r}, and a classifier needs two classes."
-        )
+        raise ValueError(f"y has one class{among}, {classes.tolist()[0]!r}, and a classifier needs two classes.")
     if len(classes) > 2:
         raise ValueError(
             f"y has {len(classes)} classes, and {svm.loss!r} separates two classes. Use "

@@ -59,11 +59,7 @@ class Instance:
         key = self.svm.kernel, self.centre is None
         if self.points is self.data.X and self.shared.get("key") == key:
             return self.shared["space"]
-        space = (
-            LinearSpace(self.centred(self.points))
-            if self.linear
-            else KernelSpace(self.svm.kernel, self.points)
-        )
+        space = LinearSpace(self.centred(self.points)) if self.linear else KernelSpace(self.svm.kernel, self.points)
         if self.points is self.data.X:
             self.shared.update(key=key, space=space)
         return space
@@ -86,9 +82,7 @@ class Instance:
         if (found := svm.loss.curve(rows)) is None:
             return None
         if math.isinf(svm.C):
-            raise ValueError(
-                f"C=inf needs a piecewise linear-quadratic loss, not {svm.loss!r}. Use a finite C."
-            )
+            raise ValueError(f"C=inf needs a piecewise linear-quadratic loss, not {svm.loss!r}. Use a finite C.")
         loss, direction, origin = found
         curve = Curve(loss, direction, rows.cost)
         columns = {"b": np.ones(len(index))}
@@ -187,18 +181,12 @@ class Instance:
 
     def has_points_of(self, other: "Instance") -> bool:
         """Whether both QPs act on the same points: the rows, and the constraints' directions."""
-        if (
-            self.svm.kernel != other.svm.kernel
-            or self.data is not other.data
-            or self.points is not other.points
-        ):
+        if self.svm.kernel != other.svm.kernel or self.data is not other.data or self.points is not other.points:
             return False
         a, b = self.constraints, other.constraints
         assert a is not None and b is not None
         pairs = (a.on_values, b.on_values), (a.on_w, b.on_w)
-        return np.array_equal(a.on_b, b.on_b) and all(
-            x.shape == y.shape and not (x != y).nnz for x, y in pairs
-        )
+        return np.array_equal(a.on_b, b.on_b) and all(x.shape == y.shape and not (x != y).nnz for x, y in pairs)
 
     def gram_matrices(self) -> list[tuple[KernelSpace, Array]]:
         """Every space and set of points whose Gram matrix must be positive semidefinite."""

@@ -24,6 +24,5 @@ def usable_memory() -> float:
 def require_memory(size: float, what: str, alternative: str) -> None:
     if size > _ALWAYS_FITS and size > (usable := usable_memory()):
         raise TooLargeError(
-            f"{what} needs about {size / 1e9:,.1f} GB of memory, and {usable / 1e9:,.1f} GB is usable. "
-            + alternative
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, and {usable / 1e9:,.1f} GB is usable. " + alternative
         )

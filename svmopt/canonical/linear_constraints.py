@@ -42,10 +42,7 @@ def linearise(survey: Survey) -> LinearConstraints | None:
     blocks, table = [sparse.csr_array((0, sum(x.size for x in variables)))], [np.zeros((4, 0))]
     signs = list[float]()
     for constraint in (c for group in survey.constraints for c in group):
-        if not {x.id for x in constraint.variables()} <= known or not kinds(constraint) & {
-            "Equality",
-            "Inequality",
-        }:
+        if not {x.id for x in constraint.variables()} <= known or not kinds(constraint) & {"Equality", "Inequality"}:
             return None
         try:
             pieces = [_coefficients(piece, variables) for piece in _pieces(constraint.expr, 1)]
@@ -55,9 +52,7 @@ def linearise(survey: Survey) -> LinearConstraints | None:
         for matrix, constant in pieces[:1] if folded else pieces:
             blocks.append(-matrix)
             entry = len(signs) + np.arange(len(constant)) % constraint.size
-            table.append(
-                np.array(np.broadcast_arrays(constant, "Equality" in kinds(constraint), folded, entry))
-            )
+            table.append(np.array(np.broadcast_arrays(constant, "Equality" in kinds(constraint), folded, entry)))
         signs += [price_sign(constraint)] * constraint.size
     A, columns = sparse.vstack(blocks, format="csr"), np.hstack(table)
     if not np.isfinite(A.data).all() or not (columns[0] < np.inf).all():
@@ -83,9 +78,7 @@ def _pieces(node: Expression, sign: int) -> list[Expression]:
         return _pieces(arguments[0], -sign)
     if "AddExpression" in kind:
         options = [_pieces(argument, sign) for argument in arguments]
-        spread = [
-            x for x, found in zip(arguments, options, strict=True) if any(p.size > x.size for p in found)
-        ]
+        spread = [x for x, found in zip(arguments, options, strict=True) if any(p.size > x.size for p in found)]
         # max(x) has a piece for each entry of x, which only plain numbers can be added to.
         mixed = spread and (node.size > 1 or sum(not x.is_affine() for x in arguments) > 1)
         if mixed or math.prod(map(len, options)) > _MOST_PIECES:

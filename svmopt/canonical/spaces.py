@@ -91,9 +91,7 @@ class GramFactor:
         return coef
 
 
-_USE_NATIVE = (
-    "Use svm.solve(X, y) with a piecewise linear-quadratic loss, which never stores it, or fewer rows."
-)
+_USE_NATIVE = "Use svm.solve(X, y) with a piecewise linear-quadratic loss, which never stores it, or fewer rows."
 
 
 def pivoted_cholesky(K: Array, scale: Array | None = None) -> tuple[Array, Array]:
@@ -247,9 +245,7 @@ class ExtendedSpace(Space):
 
     def __init__(self, base: KernelSpace, kept: int, combinations: Matrix) -> None:
         count = combinations.shape[0]
-        require_memory(
-            24.0 * base.size * count, f"A kernel with {count:,} linear constraints", "Impose fewer of them."
-        )
+        require_memory(24.0 * base.size * count, f"A kernel with {count:,} linear constraints", "Impose fewer of them.")
         self.base, self.kept, self.combinations, self.size = base, kept, combinations, kept + count
         self.single_precision, self.cost = base.single_precision, base.cost
         cross = np.empty((base.size, count))

@@ -200,9 +200,7 @@ def make_tiles(kernel: BaseKernel, A: Matrix, B: Matrix) -> Tiles:
 def typical_row(X: Array) -> Array:
     """The median of some rows: a centre that outliers do not move."""
     sample = X[:: max(len(X) // 64, 1)]
-    return (
-        np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2] if len(X) else np.zeros(X.shape[1])
-    )
+    return np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2] if len(X) else np.zeros(X.shape[1])
 
 
 def _typical_nonzeros(X: Matrix) -> int:

@@ -51,8 +51,7 @@ class View:
     def w(self) -> Expression:
         if not self.linear:
             raise ValueError(
-                f"v.w needs the linear kernel: with {self._kernel!r}, w has no coordinates. "
-                "Use v.norm, v.f or v.at(Z)."
+                f"v.w needs the linear kernel: with {self._kernel!r}, w has no coordinates. Use v.norm, v.f or v.at(Z)."
             )
         return self._w
 
@@ -64,9 +63,7 @@ class View:
     def at(self, Z: Any) -> Expression:
         """The decision values at the rows of Z."""
         if self._kernel.precomputed:
-            raise ValueError(
-                "v.at(Z) needs a kernel function. With Precomputed(), add Z as rows of weight 0."
-            )
+            raise ValueError("v.at(Z) needs a kernel function. With Precomputed(), add Z as rows of weight 0.")
         Z = as_matrix(Z, "Z in v.at(Z)")
         if Z.shape[1] != self.X.shape[1]:
             raise ValueError(f"Z in v.at(Z) has {Z.shape[1]} features, but X has {self.X.shape[1]}.")
@@ -77,9 +74,7 @@ class View:
         if name in ("w", "b", "f"):
             raise ValueError(f"The name {name!r} is taken by the model. Choose another.")
         if attributes.get("integer") or attributes.get("boolean"):
-            raise ValueError(
-                f"The variable {name!r} must be continuous: integer problems have no tight dual."
-            )
+            raise ValueError(f"The variable {name!r} must be continuous: integer problems have no tight dual.")
         shape = shape if shape is None or isinstance(shape, tuple) else tuple(np.ravel(shape).tolist())
         if name not in self.variables:
             self.variables[name] = cp.Variable(shape or (), name=name, **attributes)

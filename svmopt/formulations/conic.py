@@ -44,9 +44,7 @@ class ConicDual:
 
     def pair(self) -> tuple[Array, Array]:
         """(x, z) after a solve: the primal point is the multiplier of the dual's equality."""
-        return -np.ravel(self.constraints["stationarity"].dual_value), self.variables["z"].value[
-            : len(self.program.b)
-        ]
+        return -np.ravel(self.constraints["stationarity"].dual_value), self.variables["z"].value[: len(self.program.b)]
 
 
 class ConicPrimal:

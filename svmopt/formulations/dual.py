@@ -22,20 +22,12 @@ class BoxDual:
     def __init__(self, instance: Instance, scaled: bool = False, reusable: bool = False) -> None:
         require_room(instance, "dual")
         qp = instance.qp
-        self.instance, self.scaled, self._parameters = (
-            instance,
-            scaled,
-            dict[str, Any]() if reusable else None,
-        )
+        self.instance, self.scaled, self._parameters = (instance, scaled, dict[str, Any]() if reusable else None)
         self.unit = _typical_multiplier(qp) if scaled else 1.0
         self.alpha = cp.Variable(len(qp.t), name="alpha")
         self.variables, self.constraints = {"alpha": self.alpha}, dict[str, Any]()
         self._lower, self._upper, self._curved = _pattern(qp)
-        table = {
-            name: self._constant(name, value)
-            for name, value in self._table(instance).items()
-            if np.size(value)
-        }
+        table = {name: self._constant(name, value) for name, value in self._table(instance).items() if np.size(value)}
 
         def entries(which: Array) -> Expression:
             return self.alpha if len(which) == self.alpha.size else self.alpha[which]
@@ -49,9 +41,7 @@ class BoxDual:
         if len(qp.r):
             columns = (qp.sign[:, None] * qp.E / self._sizes).T
             balance = columns[0] @ self.alpha if len(qp.r) == 1 else columns @ self.alpha
-            self.constraints["balance"] = balance == table["r"] / (
-                self._sizes[0] if len(qp.r) == 1 else self._sizes
-            )
+            self.constraints["balance"] = balance == table["r"] / (self._sizes[0] if len(qp.r) == 1 else self._sizes)
         value = table["t"] @ self.alpha - self._half_square() + table["constant"]
         if len(self._curved):
             value -= table["d"] @ cp.square(entries(self._curved)) / 2
@@ -122,20 +112,14 @@ class BoxDual:
         instance, qp = self.instance, self.instance.qp
         beta = self.unit * qp.sign * self.alpha.value
         vector = qp.vector(beta) if self._w is None else self.constraints["sums"].dual_value / self._w
-        u = (
-            np.ravel(self.constraints["balance"].dual_value) / self._sizes / self._factor
-            if len(qp.r)
-            else qp.r
-        )
+        u = np.ravel(self.constraints["balance"].dual_value) / self._sizes / self._factor if len(qp.r) else qp.r
         return Point(beta, u + self._centring(vector), vector)
 
     def adopt(self, point: Point) -> None:
         """Put a certified point into the variable and the multipliers."""
         qp = self.instance.qp
         self.alpha.value = qp.sign * point.beta
-        slope = (
-            self._factor * qp.sign * (qp.shortfall(point.vector) - qp.offsets(point.u) - qp.d * point.beta)
-        )
+        slope = self._factor * qp.sign * (qp.shortfall(point.vector) - qp.offsets(point.u) - qp.d * point.beta)
         free = self._factor * (point.u - self._centring(point.vector))
         prices = {"lower": np.maximum(-slope, 0)[self._lower], "upper": np.maximum(slope, 0)[self._upper]}
         for name, price in (prices | {"balance": free[0] if len(free) == 1 else free}).items():

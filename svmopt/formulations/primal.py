@@ -56,11 +56,7 @@ class Primal:
         for j, group in enumerate(self.groups):
             self.constraints |= {f"constraint_{j}" + f"_{k}" * bool(k): c for k, c in enumerate(group)}
 
-        self.C = (
-            cp.Parameter(nonneg=True, name="C", value=svm.loss_factor)
-            if reusable and losses is not None
-            else None
-        )
+        self.C = cp.Parameter(nonneg=True, name="C", value=svm.loss_factor) if reusable and losses is not None else None
         objective = svm.penalty.expression(w)
         if losses is not None:
             weights = data.weights[instance.rows]
@@ -122,9 +118,7 @@ class Primal:
             [self.unit * price_sign(c) * np.asarray(dense(c.dual_variables[0].value)) for c in group]
             for group in self.groups
         ]
-        named = {
-            name: x.value for name, x in self.view.variables.items() if self.f is not None or name != "xi"
-        }
+        named = {name: x.value for name, x in self.view.variables.items() if self.f is not None or name != "xi"}
         coef = None if self.factor is None or instance.obstacle is None else self.factor.coefficients(w)
         return Answer(alpha, b, w if instance.linear else None, coef, values, multipliers, named)
 

@@ -202,9 +202,7 @@ def _row_profiles(tree: Expression, x: Expression) -> tuple[list[Piecewise], Arr
     if not trees.is_elementwise(tree, x):
         return None
     nodes = list(trees.constants(tree))
-    table = np.column_stack(
-        [np.zeros(x.size), *(np.broadcast_to(trees.fixed_value(c), x.shape) for c in nodes)]
-    )
+    table = np.column_stack([np.zeros(x.size), *(np.broadcast_to(trees.fixed_value(c), x.shape) for c in nodes)])
     if not np.isfinite(table).all():
         raise ValueError(f"The loss {tree} holds a constant that is NaN or infinite.")
     patterns, pattern = np.unique(table, axis=0, return_inverse=True)

@@ -75,9 +75,7 @@ def checked_cost(owner: Value, cost: Any) -> Expression:
 
     cost = cp.Expression.cast_to_const(cost)
     if cost.size != 1:
-        raise ValueError(
-            f"{owner!r} must give one number, but gave shape {cost.shape}. Use cp.sum or a norm."
-        )
+        raise ValueError(f"{owner!r} must give one number, but gave shape {cost.shape}. Use cp.sum or a norm.")
     if not cost.is_convex():
         raise NotConvexError(f"{owner!r} is not convex by cvxpy's DCP rules. Rewrite it with convex atoms.")
     return cost if cost.shape == () else cp.sum(cost)

@@ -46,9 +46,7 @@ class Quadratic(NamedTuple):
         if self.a and inner.a:
             raise NotPiecewiseError("the square of a quadratic")
         return Quadratic(
-            self.a * inner.b**2 + self.b * inner.a,
-            (2 * self.a * inner.c + self.b) * inner.b,
-            self.at(inner.c),
+            self.a * inner.b**2 + self.b * inner.a, (2 * self.a * inner.c + self.b) * inner.b, self.at(inner.c)
         )
 
 

@@ -34,9 +34,7 @@ def is_elementwise(node: Expression, variable: Expression) -> bool:
     if node is variable or is_fixed(node):
         return True
     known = kinds(node) & (_SHAPE_ONLY | _ARITHMETIC | {"Elementwise"})
-    return (
-        bool(known) and node.shape == variable.shape and all(is_elementwise(x, variable) for x in node.args)
-    )
+    return bool(known) and node.shape == variable.shape and all(is_elementwise(x, variable) for x in node.args)
 
 
 def constants(node: Expression) -> Iterator[Expression]:

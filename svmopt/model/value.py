@@ -84,9 +84,7 @@ class UserFunction(Value):
         return f"{type(self).__name__}({', '.join([self.function.name, *_printed(self._parameters)])})"
 
 
-def check_number(
-    name: str, value: Any, low: float = -math.inf, high: float = math.inf, closed: str = "()"
-) -> None:
+def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, closed: str = "()") -> None:
     """Refuse a parameter outside the interval whose brackets are ``closed``."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         x = float(value)

@@ -37,9 +37,7 @@ def _is_explicit(qp: BoxQP, size: int) -> bool:
     features = qp.space.features
     if features is None:
         return False
-    return features.shape[1] <= _WIDEST_EXPLICIT or (
-        not is_sparse(features) and features.shape[1] * size**2 < 1e8
-    )
+    return features.shape[1] <= _WIDEST_EXPLICIT or (not is_sparse(features) and features.shape[1] * size**2 < 1e8)
 
 
 def snap(qp: BoxQP, point: Point) -> Point:
@@ -82,15 +80,11 @@ def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
         local_beta, local_free, patch = beta[k], free[k], _patch(qp, k)
         run.work += polishing_work(qp, np.count_nonzero(free), len(s)) / 6
         try:
-            u, change, settled = _solve_patch(
-                qp, patch, local_beta, local_free, s[k], noise[k], u, run, deadline
-            )
+            u, change, settled = _solve_patch(qp, patch, local_beta, local_free, s[k], noise[k], u, run, deadline)
         except RayError as found:
             raise RayError(np.bincount(k, found.ray, len(beta))) from None
         if qp.space.features is not None:
-            vector = vector + (
-                change if patch.explicit else qp.space.features[qp.point[k]].T @ (local_beta - beta[k])
-            )
+            vector = vector + (change if patch.explicit else qp.space.features[qp.point[k]].T @ (local_beta - beta[k]))
         beta[k], free[k] = local_beta, local_free
         if (repaired := repair(qp, beta)) is not None:
             beta = repaired
@@ -129,15 +123,7 @@ def _patch(qp: BoxQP, k: Array) -> Patch:
 
 
 def _solve_patch(
-    qp: BoxQP,
-    patch: Patch,
-    beta: Array,
-    free: Array,
-    s: Array,
-    noise: Array,
-    u: Array,
-    run: Run,
-    deadline: float,
+    qp: BoxQP, patch: Patch, beta: Array, free: Array, s: Array, noise: Array, u: Array, run: Run, deadline: float
 ) -> tuple[Array, Array, bool]:
     """Optimise ``beta`` and ``free`` in place. Returns u, the change in w, and whether it finished."""
     change, seen, batch = np.zeros(patch.rows.shape[1]), set(), len(beta)

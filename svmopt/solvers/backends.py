@@ -51,9 +51,7 @@ def installed() -> tuple[str, ...]:
 def require_limits(solver: str, max_iter: int | None, time_limit: float | None) -> None:
     dialect = _DIALECTS.get(solver.upper())
     if time_limit is not None and not (dialect and dialect.seconds):
-        raise UnsupportedSolverError(
-            f"{solver} cannot honour time_limit. Use clarabel, osqp or a native solver."
-        )
+        raise UnsupportedSolverError(f"{solver} cannot honour time_limit. Use clarabel, osqp or a native solver.")
     if max_iter is not None and not dialect:
         raise UnsupportedSolverError(f"svmopt cannot give {solver} a max_iter. Use solver_options.")
 
@@ -110,15 +108,11 @@ def solve_problem(
 def _raise_if_interrupted(details: Any) -> None:
     """OSQP and ECOS catch Ctrl-C, and cvxpy reports it as a failure."""
     by_osqp = getattr(getattr(details, "info", None), "status_val", None) == _OSQP_INTERRUPTED
-    if by_osqp or (
-        isinstance(details, dict) and details.get("info", {}).get("exitFlag") == _ECOS_INTERRUPTED
-    ):
+    if by_osqp or (isinstance(details, dict) and details.get("info", {}).get("exitFlag") == _ECOS_INTERRUPTED):
         raise KeyboardInterrupt
 
 
-def solve_program(
-    program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None
-) -> Any:
+def solve_program(program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None) -> Any:
     """Clarabel's own result for the program's arrays: x, z, status and iterations."""
     options = _options("CLARABEL", attempt, run, cap) | extra
     with _quietly():

@@ -65,18 +65,11 @@ class CoordinateDescent(Method):
         self.X, lengths = csr_array(qp.space.features), qp.space.diagonal[qp.point]
         self.stiffness = 0.03 * (lengths.mean() or 1) / np.maximum((qp.E**2).mean(axis=0), 1e-300)
         curvature = np.maximum(lengths + qp.d + qp.E**2 @ self.stiffness, 1e-300)
-        self.table = np.column_stack(
-            [qp.t, 0 * qp.t, qp.lo, qp.hi, qp.d, curvature, np.full(len(qp.t), np.inf)]
-        )
+        self.table = np.column_stack([qp.t, 0 * qp.t, qp.lo, qp.hi, qp.d, curvature, np.full(len(qp.t), np.inf)])
 
     def __call__(self, start: Point) -> Point:
         qp, run, X, table = self.qp, self.run, self.X, self.table
-        beta, u, w, missing = (
-            start.beta.copy(),
-            start.u.copy(),
-            qp.vector(start.beta),
-            qp.imbalance(start.beta)[0],
-        )
+        beta, u, w, missing = (start.beta.copy(), start.u.copy(), qp.vector(start.beta), qp.imbalance(start.beta)[0])
         order, press, deadline = np.arange(len(beta)), np.inf, run.work + self.patience
         unbounded, aimed, recheck = np.flatnonzero(np.isinf(qp.hi - qp.lo)), False, 0.03
         size, self.converged = abs(qp.t @ beta - w @ w / 2 + qp.constant), False
@@ -93,9 +86,7 @@ class CoordinateDescent(Method):
             order, press, size = order[:left], worst or np.inf, size + gain
             if whole:
                 size = abs(beta @ (qp.t - qp.d * beta / 2) - w @ w / 2 + qp.constant)
-            relative = (
-                (gap + 3 * np.abs(missing) @ (1 + np.abs(u))) / size if size else np.inf if gap else 0.0
-            )
+            relative = (gap + 3 * np.abs(missing) @ (1 + np.abs(u))) / size if size else np.inf if gap else 0.0
             run.report("coordinate", relative, lambda: Point(beta.copy(), u.copy(), w.copy()))
             if relative <= self.aim and (whole or recheck < self.aim):
                 self.converged, self.aim = True, self.aim / 2

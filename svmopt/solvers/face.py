@@ -81,12 +81,8 @@ class Face:
             return np.zeros((0, len(rest))), np.arange(len(rest))
         lengths = np.linalg.norm(rows, axis=1)
         sizes = np.maximum(lengths[: len(rest)] + lengths[len(rest) :] @ np.abs(T), 1e-300)
-        by_size = np.argsort(
-            -np.abs(reduced).max(axis=0)
-        )  # with large features first, small ones keep digits
-        Q, R, order = qr(
-            (reduced[:, by_size] / sizes[:, None]).T, mode="economic", pivoting=True, check_finite=False
-        )
+        by_size = np.argsort(-np.abs(reduced).max(axis=0))  # with large features first, small ones keep digits
+        Q, R, order = qr((reduced[:, by_size] / sizes[:, None]).T, mode="economic", pivoting=True, check_finite=False)
         rank = _rank(R, np.ones(len(rest)))
         self.Q = Q[np.argsort(by_size)[: patch.rows.shape[1]], :rank]
         return R[:rank] * sizes[order], order
@@ -103,9 +99,7 @@ class Face:
     def _room(self, terms: Array, beta: Array, direction: Array) -> tuple[float, int]:
         """The longest step that stays in the box, and the position of the term that ends it."""
         ends = np.where(direction > 0, self.patch.hi[terms], self.patch.lo[terms])
-        rooms = np.divide(
-            ends - beta[terms], direction, out=np.full(len(terms), np.inf), where=direction != 0
-        )
+        rooms = np.divide(ends - beta[terms], direction, out=np.full(len(terms), np.inf), where=direction != 0)
         first = int(rooms.argmin())
         return max(float(rooms[first]), 0.0), first
 

@@ -68,9 +68,7 @@ class Newton(Method):
             return z, beta, spread * _NARROWING**2
         if qp.losses < 2000 + 40 * width or len(qp.hard) or qp.r.any() or qp.space.features is None:
             return z, beta, spread
-        k = np.r_[
-            np.sort(np.random.default_rng(0).choice(qp.losses, qp.losses // 8, False)), qp.losses : len(s)
-        ]
+        k = np.r_[np.sort(np.random.default_rng(0).choice(qp.losses, qp.losses // 8, False)), qp.losses : len(s)]
         sample, times = qp.take(k), np.where(k < qp.losses, 8.0, 1.0)
         sample = replace(
             sample, space=LinearSpace(self.whole.features[k]), point=np.arange(len(k)),
@@ -131,11 +129,7 @@ class Newton(Method):
         costs, gradient = qp.cost(s), self.whole.gradient(z, beta)
         size = abs(w @ w / 2 + costs.sum() + qp.r @ z[len(w) :] + qp.constant)
         gaps = (costs - beta * s + qp.d * beta * beta / 2)[self.whole.smooth :]
-        gap = (
-            np.abs(gaps).sum()
-            + gradient[: len(w)] @ gradient[: len(w)] / 2
-            + abs(gradient[len(w) :] @ z[len(w) :])
-        )
+        gap = np.abs(gaps).sum() + gradient[: len(w)] @ gradient[: len(w)] / 2 + abs(gradient[len(w) :] @ z[len(w) :])
         if len(qp.hard):
             lengths = qp.relative_lengths[qp.hard]
             gap += 2 * (qp.violation(s) / lengths).max() * (np.abs(beta[qp.hard]) @ lengths + size)

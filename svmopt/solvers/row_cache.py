@@ -19,9 +19,7 @@ class RowCache:
     def __init__(self, space: Space, points: Array, dtype: Any, memory: float) -> None:
         self.space, self.points, self.dtype = space, points, dtype
         wanted = space.features is None and space.cost > _WORTH_KEEPING
-        self._buffer = np.empty(
-            int(min(memory // np.dtype(dtype).itemsize, len(points) ** 2)) * wanted, dtype
-        )
+        self._buffer = np.empty(int(min(memory // np.dtype(dtype).itemsize, len(points) ** 2)) * wanted, dtype)
         self._slot, self._used = np.full(space.size, -1), 0
 
     def _matrix(self, width: int) -> Array:

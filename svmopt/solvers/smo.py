@@ -92,12 +92,7 @@ class _Active:
         moved = np.flatnonzero(coef)
         self.exact_s -= space.product(self.rows.points, moved, coef[moved])[self.position]
         self.exact_s -= self.d * (self.beta - self.exact_beta)
-        self.s, self.exact_beta, self.whole_exact, self.noise = (
-            self.exact_s + self.nudge,
-            self.beta.copy(),
-            beta,
-            0,
-        )
+        self.s, self.exact_beta, self.whole_exact, self.noise = (self.exact_s + self.nudge, self.beta.copy(), beta, 0)
         return 2 * len(self.rows.points) * len(moved) * space.cost
 
     def aim(self, allowance: float) -> None:
@@ -197,13 +192,9 @@ class SMO(Method):
         K, beta = self._block_gram(active.terms[block]), active.beta[block]
         whole = len(block) == len(active.s)
         stop = max(0.01, min(enough / worst, 0.5)) if whole else 0.2
-        limit = self.run.allowance(
-            4 * len(block) + 100 if self.run.observer is None else 8 + self.run.iterations // 4
-        )
+        limit = self.run.allowance(4 * len(block) + 100 if self.run.observer is None else 8 + self.run.iterations // 4)
         s = (active.excess[block] / worst).astype(self.dtype)
-        steps = loops.solve_block(
-            K, s, beta, active.lo[block], active.hi[block], edges, mix, worst, stop, limit
-        )
+        steps = loops.solve_block(K, s, beta, active.lo[block], active.hi[block], edges, mix, worst, stop, limit)
         gain, work = active.advance(block, beta)
         self.run.iterations += steps
         self.run.work += work + steps * (50 + len(block) / 2) + 20 * len(active.s) + 1e5

@@ -55,14 +55,7 @@ def _move(k: int, step: float, beta: Array, lo: Array, hi: Array, no_rise: Array
 
 @compiled
 def _loose_direction(
-    s: Array,
-    no_rise: Array,
-    no_fall: Array,
-    edges: Array,
-    mix: Array,
-    scores: Array,
-    terms: Array,
-    rates: Array,
+    s: Array, no_rise: Array, no_fall: Array, edges: Array, mix: Array, scores: Array, terms: Array, rates: Array
 ) -> float:
     """The best step of a term outside the groups, with one partner from each group that it unbalances."""
     groups, first, one, best = len(edges) - 1, edges[-1], s.dtype.type(1), 0.0
@@ -96,12 +89,7 @@ def solve_block(
     Group g is the terms from edges[g] to edges[g + 1]. The rest are loose, with E = mix @ the groups' rows.
     """
     n, groups, real = len(s), len(edges) - 1, s.dtype.type
-    no_rise, no_fall, diagonal, scores = (
-        np.empty_like(s),
-        np.empty_like(s),
-        np.empty_like(s),
-        s[edges[-1] :].copy(),
-    )
+    no_rise, no_fall, diagonal, scores = (np.empty_like(s), np.empty_like(s), np.empty_like(s), s[edges[-1] :].copy())
     terms, rates = np.zeros(3 * groups + 2, np.intp), np.zeros(groups + 2)
     for k in range(n):
         _move(k, 0.0, beta, lo, hi, no_rise, no_fall)
@@ -116,9 +104,7 @@ def solve_block(
             violation = s[up] + no_rise[up] - s[down] + no_fall[down]
             if violation > worst:
                 worst, i, a, b = violation, up, start, end
-        slope = (
-            _loose_direction(s, no_rise, no_fall, edges, mix, scores, terms, rates) if len(scores) else 0.0
-        )
+        slope = _loose_direction(s, no_rise, no_fall, edges, mix, scores, terms, rates) if len(scores) else 0.0
         if max(worst, slope) <= stop:
             return steps
         if slope > worst or (slope > stop and steps % 8 == 0):  # a short g has small slopes, but long steps
@@ -169,15 +155,7 @@ def find_levels(s: Array, beta: Array, lo: Array, hi: Array, label: Array, level
 
 @compiled
 def measure(
-    excess: Array,
-    nudge: Array,
-    beta: Array,
-    lo: Array,
-    hi: Array,
-    d: Array,
-    price: float,
-    up: Array,
-    down: Array,
+    excess: Array, nudge: Array, beta: Array, lo: Array, hi: Array, d: Array, price: float, up: Array, down: Array
 ) -> tuple[float, float, int]:
     """(gap, worst violation, free terms) from s less its level. Fills in how far each term wants to move.
 

@@ -130,10 +130,8 @@ class Smoothed:
                 if -slope <= enough * EPS**0.5 or last / 4 < -slope <= enough:
                     return True
                 last = -slope
-            elif (
-                -slope * max(length, 1) <= enough
-                or (np.array_equal(rate, self.response(c)[1])
-                and abs(length - 1) < 1e-3)
+            elif -slope * max(length, 1) <= enough or (
+                np.array_equal(rate, self.response(c)[1]) and abs(length - 1) < 1e-3
             ):
                 return True
             if not length:

@@ -39,9 +39,7 @@ def solve(instance: Instance, options: Options) -> Solution:
             instance.shared["merged"] = merge_duplicates(data)
         if not plain or (merged := instance.shared.get("merged")) is None:
             return conclude(search_for_optimum(instance, options, started))
-        search = search_for_optimum(
-            Instance(svm, merged[0], instance.shared), options, started, new_row=merged[1]
-        )
+        search = search_for_optimum(Instance(svm, merged[0], instance.shared), options, started, new_row=merged[1])
         return conclude(search, instance, merged[1])
 
 
@@ -70,9 +68,7 @@ def search_for_optimum(
     if search.best is not None:
         certificate = search.best.certificate
         certificate = (
-            certificate.without_bound(INDEFINITE)
-            if assumptions is None
-            else certificate.assuming(*assumptions)
+            certificate.without_bound(INDEFINITE) if assumptions is None else certificate.assuming(*assumptions)
         )
         search.stationary = assumptions is None and search.ok
         search.best = replace(search.best, certificate=certificate)
@@ -99,9 +95,7 @@ def _solve_with_cvxpy(search: Search, forms: "Forms | None") -> None:
 def _check_kernels(instance: Instance, options: Options) -> tuple[str, ...] | None:
     """What remains assumed about the kernels, or None for an indefinite one that the caller allows."""
     try:
-        return tuple(
-            text for space, points in instance.gram_matrices() for text in require_psd(space, points)
-        )
+        return tuple(text for space, points in instance.gram_matrices() for text in require_psd(space, points))
     except NotConvexError:
         if options.allow_indefinite and instance.obstacle is None and options.solver in ("auto", "smo"):
             return None
@@ -160,9 +154,7 @@ def _cause(search: Search) -> str:
     assert search.best is not None
     certificate = search.best.certificate
     if limit := search.run.limit_reached:
-        return (
-            f"{search.best.solver} reached {limit} first. Raise it, or pass strict=False to keep the point."
-        )
+        return f"{search.best.solver} reached {limit} first. Raise it, or pass strict=False to keep the point."
     if certificate.rounding > certificate.tol / 4:
         return (
             f"Rounding error alone is {certificate.rounding:.0e} of the objective, so float64 cannot prove this "

@@ -102,9 +102,7 @@ def _solve(search: Search, forms: Forms, accuracy: int, cap: int | None) -> tupl
             raise SolverFailedError(search.solver, "infeasible_or_unbounded")
         return result.iterations, (result.solve_time, (np.array(result.x), np.array(result.z)))
     built = (
-        forms.conic_primal
-        if instance.obstacle is not None and search.form == "primal"
-        else forms.shown(search.form)
+        forms.conic_primal if instance.obstacle is not None and search.form == "primal" else forms.shown(search.form)
     )
     warm = forms.reused and not search.options.trace
     iterations = backends.solve_problem(built.problem, search.solver, accuracy, run, extra, cap, warm)
@@ -130,18 +128,14 @@ def _judge(search: Search, forms: Forms, result: tuple[float, Any]) -> Candidate
 def judge_conic(search: Search, forms: Forms, answer: Answer, x: Any, z: Any) -> Candidate:
     """Bound p* by the user's objective at the answer's model, and by the conic dual at z."""
     instance, primal = search.instance, forms.primal
-    values = (
-        instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
-    )
+    values = instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
     alpha = np.where(np.abs(answer.alpha) > 1e-7 * np.abs(answer.alpha).max(), answer.alpha, 0)
     answer = replace(answer, values=values, alpha=alpha)
     primal.adopt(answer)
     constraints = [c for name, c in primal.constraints.items() if name not in ("decision", "slack")]
     if "slack" in primal.constraints:  # the slacks were just computed from the model
         constraints.remove(primal.constraints["margin"])
-    certificate = examine_conic(
-        forms.program, x, z, primal.objective, constraints, primal.unit, search.options.tol
-    )
+    certificate = examine_conic(forms.program, x, z, primal.objective, constraints, primal.unit, search.options.tol)
     return Candidate(certificate, lambda: answer, None, search.solver, search.form)
 
 
@@ -158,16 +152,10 @@ def _diagnose(search: Search, forms: Forms, status: str) -> None:
     if "infeasible" not in status and "unbounded" not in status:
         return
     result = backends.solve_program(forms.program, 1, search.run, {})
-    if "PrimalInfeasible" in str(result.status) and proves_infeasible(
-        forms.program, ray := np.array(result.z)
-    ):
+    if "PrimalInfeasible" in str(result.status) and proves_infeasible(forms.program, ray := np.array(result.z)):
         if math.isinf(svm.C) and instance.data.task == CLASSIFICATION and not svm.constraints:
-            raise NotSeparableError(
-                "No model has zero loss on every row, as C=inf demands. Use a finite C.", ray
-            )
-        raise InfeasibleError(
-            "The constraints are contradictory: no model satisfies them. Relax or drop one.", ray
-        )
+            raise NotSeparableError("No model has zero loss on every row, as C=inf demands. Use a finite C.", ray)
+        raise InfeasibleError("The constraints are contradictory: no model satisfies them. Relax or drop one.", ray)
     if "DualInfeasible" in str(result.status):
         raise UnboundedError(
             "The objective is unbounded below, by Clarabel's test. Bound or penalise the extra variables, and "

@@ -46,7 +46,6 @@ def _polished(search: Search, candidate: Candidate, converging: bool) -> Candida
         return candidate
     polished = search.polish(point, max(2 * run.work, 4 * work, 5e8))
     better = (
-        polished is not None
-        and polished.certificate.dual >= candidate.certificate.dual - candidate.certificate.gap
+        polished is not None and polished.certificate.dual >= candidate.certificate.dual - candidate.certificate.gap
     )
     return polished if better and polished is not None else candidate

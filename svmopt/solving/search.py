@@ -62,11 +62,7 @@ class Search:
     def offer(self, candidate: Candidate, phase: str) -> Candidate:
         """Keep the candidate if it is the best so far."""
         self.record(candidate.certificate, phase)
-        if (
-            self.best is None
-            or candidate.certificate.ok
-            or (not self.ok and candidate.error <= self.best.error)
-        ):
+        if self.best is None or candidate.certificate.ok or (not self.ok and candidate.error <= self.best.error):
             self.best = candidate
         return candidate
 

@@ -93,9 +93,7 @@ def _infeasibility(qp: BoxQP, s: Array, error: Array) -> float:
     losses = slice(qp.losses)
     typical = np.abs(qp.t[losses] - s[losses]).mean() or 1.0
     unit = np.maximum(np.abs(qp.t[k]), typical * qp.relative_lengths[k])
-    return float(
-        np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max()
-    )
+    return float(np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max())
 
 
 def _stretch_to_feasible(qp: BoxQP, s: Array, error: Array) -> float:
@@ -124,7 +122,5 @@ def _offenders(qp: BoxQP, beta: Array, shares: Array, tol: float) -> tuple[Offen
     by_row = np.bincount(rows, np.nan_to_num(shares[: qp.losses]))
     worst = np.argpartition(-by_row, min(4, len(by_row) - 1))[:5]
     alpha = qp.alpha(beta)
-    found = [
-        Offender(int(i), float(alpha[i]), float(by_row[i])) for i in worst if by_row[i] > tol / len(rows)
-    ]
+    found = [Offender(int(i), float(alpha[i]), float(by_row[i])) for i in worst if by_row[i] > tol / len(rows)]
     return tuple(sorted(found, key=lambda offender: -offender.share))

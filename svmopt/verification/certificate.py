@@ -63,9 +63,7 @@ class Certificate(Printable):
         kkt = KKT(*(math.inf if math.isnan(x) else float(x) for x in vars(kkt).values()))
         gap = primal - dual
         relative = ratio(gap, scale(primal, dual))
-        return cls(
-            abs(relative) <= tol and kkt.worst <= tol, primal, dual, gap, relative, kkt, tol, **details
-        )
+        return cls(abs(relative) <= tol and kkt.worst <= tol, primal, dual, gap, relative, kkt, tol, **details)
 
     def assuming(self, *assumptions: str) -> "Certificate":
         return replace(self, assumptions=(*self.assumptions, *assumptions)) if assumptions else self
@@ -98,9 +96,7 @@ class Certificate(Printable):
         ]
         if self.worst_samples:
             lines.append("  worst samples:")
-            lines += [
-                f"    row {x.row}: alpha {x.alpha:.6g}, off by {x.share:.1e}" for x in self.worst_samples
-            ]
+            lines += [f"    row {x.row}: alpha {x.alpha:.6g}, off by {x.share:.1e}" for x in self.worst_samples]
         return "\n".join(lines + [f"  assumes: {assumption}" for assumption in self.assumptions])
 
 

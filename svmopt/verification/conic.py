@@ -11,9 +11,7 @@ from ..model.trees import domain
 from .box import CHARGED
 from .certificate import KKT, Certificate, ratio, scale
 
-RESIDUAL = (
-    "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
-)
+RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
 
 
 def examine_conic(
@@ -45,9 +43,7 @@ def examine_conic(
         dual_feasibility=ratio(np.abs(feasible - z).sum(), np.abs(z).sum()),
         complementarity=ratio(abs(value - dual - stationarity), size),
     )
-    return Certificate.judge(
-        primal, dual, kkt, tol, assumptions=(RESIDUAL, CHARGED) if charge else (RESIDUAL,)
-    )
+    return Certificate.judge(primal, dual, kkt, tol, assumptions=(RESIDUAL, CHARGED) if charge else (RESIDUAL,))
 
 
 def proves_infeasible(program: ConeProgram, z: Array) -> bool:

@@ -54,9 +54,7 @@ def require_psd(space: KernelSpace, points: Array) -> tuple[str, ...]:
             "parameters or another kernel, compute it in float64, or use kernel.clipped(X) to drop the negative "
             "eigenvalues."
         )
-    return (
-        () if check.exact else ("the kernel is positive semidefinite, which a Lanczos test did not refute",)
-    )
+    return () if check.exact else ("the kernel is positive semidefinite, which a Lanczos test did not refute",)
 
 
 def _check(space: KernelSpace, points: Array, report_eigenvalue: bool) -> MercerCheck:

@@ -50,13 +50,8 @@ def coincident_ray(instance: Instance) -> Array | None:
     if not len(k) or instance.svm.kernel.precomputed:
         return None
     X = instance.data.X
-    _, same = np.unique(
-        (X @ np.random.default_rng(0).uniform(1, 2, X.shape[1]))[qp.point[k]], return_inverse=True
-    )
-    floors, ceilings = (
-        np.where(np.isinf(qp.hi[k]), qp.t[k], -np.inf),
-        np.where(np.isinf(qp.lo[k]), qp.t[k], np.inf),
-    )
+    _, same = np.unique((X @ np.random.default_rng(0).uniform(1, 2, X.shape[1]))[qp.point[k]], return_inverse=True)
+    floors, ceilings = (np.where(np.isinf(qp.hi[k]), qp.t[k], -np.inf), np.where(np.isinf(qp.lo[k]), qp.t[k], np.inf))
     highest = np.full(len(k), -np.inf)
     np.maximum.at(highest, same, floors)
     for low in np.flatnonzero(ceilings < highest[same])[:20]:
@@ -80,16 +75,13 @@ def infeasibility_error(instance: Instance, ray: Array) -> InfeasibleError:
     qp, data = instance.qp, instance.data
     if ray[qp.losses :].any():
         assert instance.constraints is not None
-        entries = instance.constraints.entry[
-            np.flatnonzero(ray[qp.losses :][: len(instance.constraints.entry)])
-        ]
+        entries = instance.constraints.entry[np.flatnonzero(ray[qp.losses :][: len(instance.constraints.entry)])]
         ends = np.cumsum([sum(c.size for c in group) for group in instance.survey.constraints])
         involved = np.unique(np.searchsorted(ends, entries, side="right"))
         names = [f"constraints[{j}] = {instance.svm.constraints[j]!r}" for j in involved]
         names += ["the hard margin (C=inf)"] * bool(ray[: qp.losses].any())
         return InfeasibleError(
-            f"The constraints are contradictory: no model satisfies {' and '.join(names)}. Relax or drop one.",
-            ray,
+            f"The constraints are contradictory: no model satisfies {' and '.join(names)}. Relax or drop one.", ray
         )
     if data.task != CLASSIFICATION:
         return InfeasibleError("No model fits every row without loss, as C=inf demands. Use a finite C.", ray)
