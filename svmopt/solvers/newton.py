@@ -46,7 +46,8 @@ class Newton(Method):
         s, shift, best, idle = qp.t - self.whole.times(z), np.zeros(len(beta)), np.inf, 0
         gap, size = self._gap(z, beta, s)
         for _ in range(_STAGES):
-            beta, s = self._stage(z, beta, s + shift, 1e-3 * max(min(gap, size), 1e-3 * self.aim * size))
+            # The multipliers magnify errors in the residuals, so each stage is solved almost exactly.
+            beta, s = self._stage(z, beta, s + shift, 1e-13 * size)
             s -= shift
             gap, size = self._gap(z, beta, s)
             run.report("newton", gap / size if size else 0.0, lambda beta=beta: self._point(z, beta))  # type: ignore[misc]

@@ -14,6 +14,7 @@ from ..canonical.box_qp import BoxQP, Point
 from ..model.arrays import EPS, Array
 from . import smo_loops as loops
 from .active_set import polishing_work
+from .block import Block
 from .method import Method
 from .row_cache import RowCache
 from .run import Run
@@ -109,7 +110,7 @@ class SMO(Method):
         super().__init__(qp, run)
         self.aim = _AIM * run.tol
         self.dtype: Any = np.float32 if qp.space.single_precision else np.float64
-        self._gram: tuple[Array, Array] = np.zeros(0, int), np.zeros((0, 0))
+        self.block = Block(qp, self.dtype, _BLOCK)
 
     def __call__(self, start: Point) -> Point:
         """Iterate until the active terms' gap is small, or until polishing looks the cheaper way on."""
@@ -183,31 +184,16 @@ class SMO(Method):
         return block
 
     def _step(self, active: _Active, worst: float, enough: float) -> float:
-        block, groups = self._select(active), len(active.levels)
-        label = active.label[block] % (groups + 1)  # loose terms last
-        block, counts = block[np.argsort(label, kind="stable")], np.bincount(label, minlength=groups + 1)
-        present = np.flatnonzero(counts[:groups])
-        edges = np.append(0, np.cumsum(counts[present]))
-        mix = active.mix[np.searchsorted(active.loose, block[edges[-1] :])][:, present].copy()
-        K, beta = self._block_gram(active.terms[block]), active.beta[block]
-        whole = len(block) == len(active.s)
-        stop = max(0.01, min(enough / worst, 0.5)) if whole else 0.2
-        limit = self.run.allowance(4 * len(block) + 100 if self.run.observer is None else 8 + self.run.iterations // 4)
-        s = (active.excess[block] / worst).astype(self.dtype)
-        steps = loops.solve_block(K, s, beta, active.lo[block], active.hi[block], edges, mix, worst, stop, limit)
+        run, block = self.run, self._select(active)
+        block = block[np.argsort(active.label[block] % (len(active.levels) + 1), kind="stable")]
+        if self.block.dtype != self.dtype:
+            self.block = Block(self.qp, self.dtype, _BLOCK)
+        run.work += self.block.load(active.terms[block])
+        stop = max(0.01, min(enough / worst, 0.5)) if len(block) == len(active.s) else 0.2
+        limit = run.allowance(4 * len(block) + 100 if run.observer is None else 8 + run.iterations // 4)
+        beta = active.beta[block]
+        steps = self.block.solve(beta, active.excess[block], worst, stop, limit)
         gain, work = active.advance(block, beta)
-        self.run.iterations += steps
-        self.run.work += work + steps * (50 + len(block) / 2) + 20 * len(active.s) + 1e5
+        run.iterations += steps
+        run.work += work + steps * (50 + len(block) / 2) + 20 * len(active.s) + 1e5
         return gain
-
-    def _block_gram(self, terms: Array) -> Array:
-        held, K = self._gram
-        if K.dtype != self.dtype or not np.array_equal(held, terms):
-            size, points = len(terms), self.qp.point[terms]
-            K = K if K.shape == (size, size) and K.dtype == self.dtype else np.empty((size, size), self.dtype)
-            self.qp.space.block(points, points, K)
-            # The extra diagonal keeps a rounded matrix definite. It damps steps and moves no optimum.
-            K.flat[:: size + 1] += self.qp.d[terms] + 8 * np.finfo(self.dtype).eps * np.abs(K.diagonal())
-            self._gram = terms, K
-            self.run.work += size**2 * self.qp.space.cost
-        return K

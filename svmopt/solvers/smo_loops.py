@@ -28,12 +28,20 @@ def _key(typing_context: Any, real: Any, index: Any) -> Any:
 
 
 @compiled
-def _highest(s: Array, barred: Array, sign: Any) -> int:
-    """The argmax of sign * s. ``barred`` is -inf for the terms that cannot move that way, and else 0."""
-    best = _key(sign * s[0] + barred[0], 0)
+def _extremes(s: Array, no_rise: Array, no_fall: Array) -> tuple[int, int]:
+    """The highest s that may rise and the lowest that may fall. A bar is -inf where a term may not, else 0."""
+    up = down = _key(s.dtype.type(-np.inf), 0)
     for k in range(len(s)):
-        best = max(best, _key(sign * s[k] + barred[k], k))
-    return best & _INDEX_MASK
+        up, down = max(up, _key(no_rise[k] + s[k], k)), max(down, _key(no_fall[k] - s[k], k))
+    return up & _INDEX_MASK, down & _INDEX_MASK
+
+
+@compiled
+def _steepest(ups: Array, downs: Array) -> tuple[int, int]:
+    up = down = _key(ups.dtype.type(-np.inf), 0)
+    for k in range(len(ups)):
+        up, down = max(up, _key(ups[k], k)), max(down, _key(-downs[k], k))
+    return up & _INDEX_MASK, down & _INDEX_MASK
 
 
 @compiled
@@ -54,83 +62,81 @@ def _move(k: int, step: float, beta: Array, lo: Array, hi: Array, no_rise: Array
 
 
 @compiled
-def _loose_direction(
-    s: Array, no_rise: Array, no_fall: Array, edges: Array, mix: Array, scores: Array, terms: Array, rates: Array
-) -> float:
-    """The best step of a term outside the groups, with one partner from each group that it unbalances."""
-    groups, first, one, best = len(edges) - 1, edges[-1], s.dtype.type(1), 0.0
-    for sign in (one, -one):
-        scores[:] = s[first:]
-        for g in range(groups):
-            a, b = edges[g], edges[g + 1]
-            i, j = a + _highest(s[a:b], no_rise[a:b], one), a + _highest(s[a:b], no_fall[a:b], -one)
-            terms[groups + 1 + 2 * g], terms[groups + 2 + 2 * g] = i, j
-            for k in range(len(scores)):
-                if mix[k, g]:
-                    falls = sign * mix[k, g] > 0
-                    scores[k] -= mix[k, g] * (s[j] - no_fall[j] if falls else s[i] + no_rise[i])
-        barred = no_rise[first:] if sign > 0 else no_fall[first:]
-        k = _highest(scores, barred, sign)
-        if sign * scores[k] + barred[k] > best:
-            best, terms[groups], rates[groups] = sign * scores[k], first + k, sign
-            for g in range(groups):
-                rates[g] = -sign * mix[k, g]
-                terms[g] = terms[groups + 1 + 2 * g + (rates[g] < 0)]
-    return best
+def pair_steps(
+    K: Array, vectors: Array, beta: Array, lo: Array, hi: Array, edges: Array, unit: float, stop: float, limit: int
+) -> int:
+    """Trade beta within groups until no violation exceeds ``stop``, and count the steps.
 
-
-@compiled
-def solve_block(
-    K: Array, s: Array, beta: Array, lo: Array, hi: Array, edges: Array, mix: Array,
-    unit: float, stop: float, limit: int,
-) -> int:  # fmt: skip
-    """Step until no violation exceeds ``stop``, and count the steps. s and ``stop`` are in ``unit``s.
-
-    Group g is the terms from edges[g] to edges[g + 1]. The rest are loose, with E = mix @ the groups' rows.
+    Group g is the terms from edges[g] to edges[g + 1]. ``vectors`` holds s in ``unit``s, the bars on rising and
+    falling, K's diagonal, and the least curvature to believe.
     """
-    n, groups, real = len(s), len(edges) - 1, s.dtype.type
-    no_rise, no_fall, diagonal, scores = (np.empty_like(s), np.empty_like(s), np.empty_like(s), s[edges[-1] :].copy())
-    terms, rates = np.zeros(3 * groups + 2, np.intp), np.zeros(groups + 2)
-    for k in range(n):
-        _move(k, 0.0, beta, lo, hi, no_rise, no_fall)
-        diagonal[k] = K[k, k]
-    eps, tiny = np.finfo(s.dtype).eps, np.finfo(s.dtype).tiny ** 0.5
+    s, no_rise, no_fall, diagonal, floor = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    real = s.dtype.type
     for steps in range(limit):
-        worst, i, a, b = 0.0, 0, 0, 0
-        for g in range(groups):
+        worst, i, a, b = stop, -1, 0, 0
+        for g in range(len(edges) - 1):
             start, end = edges[g], edges[g + 1]
-            up = start + _highest(s[start:end], no_rise[start:end], real(1))
-            down = start + _highest(s[start:end], no_fall[start:end], real(-1))
-            violation = s[up] + no_rise[up] - s[down] + no_fall[down]
+            up, down = _extremes(s[start:end], no_rise[start:end], no_fall[start:end])
+            violation = s[start + up] + no_rise[start + up] - s[start + down] + no_fall[start + down]
             if violation > worst:
-                worst, i, a, b = violation, up, start, end
-        slope = _loose_direction(s, no_rise, no_fall, edges, mix, scores, terms, rates) if len(scores) else 0.0
-        if max(worst, slope) <= stop:
+                worst, i, a, b = violation, start + up, start, end
+        if i < 0:
             return steps
-        if slope > worst or (slope > stop and steps % 8 == 0):  # a short g has small slopes, but long steps
-            curvature, step = 0.0, np.inf
-            for p in range(groups + 1):
-                k = terms[p]
-                for q in range(groups + 1):
-                    curvature += rates[p] * rates[q] * K[k, terms[q]]
-                if rates[p]:
-                    step = min(step, ((hi[k] if rates[p] > 0 else lo[k]) - beta[k]) / rates[p])
-            step = min(step, unit * slope / max(curvature, eps * diagonal[terms[groups]] + tiny))
-            for p in range(groups + 1):
-                _move(terms[p], step * rates[p], beta, lo, hi, no_rise, no_fall)
-                row, change = K[terms[p]], real(step * rates[p] / unit)
-                for k in range(n):
-                    s[k] -= change * row[k]
-            continue
-        floor = real(eps * abs(diagonal[i]) + tiny)
-        j = a + _partner(s[a:b], no_fall[a:b], K[i, a:b], diagonal[a:b], s[i], diagonal[i], floor)
-        curvature = max(diagonal[i] + diagonal[j] - K[i, j] - K[i, j], floor)
-        step = min(unit * (s[i] - s[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
+        j = a + _partner(s[a:b], no_fall[a:b], K[i, a:b], diagonal[a:b], s[i], diagonal[i], floor[i])
+        curvature = max(diagonal[i] + diagonal[j] - K[i, j] - K[i, j], floor[i])
+        step = min(unit * (s[i] - s[j]) / curvature, min(hi[i] - beta[i], beta[j] - lo[j]))
         _move(i, step, beta, lo, hi, no_rise, no_fall)
         _move(j, -step, beta, lo, hi, no_rise, no_fall)
         rising, falling, change = K[i], K[j], real(step / unit)
-        for k in range(n):
+        for k in range(len(s)):
             s[k] -= change * (rising[k] - falling[k])
+    return limit
+
+
+@compiled
+def loose_steps(
+    K: Array, vectors: Array, beta: Array, lo: Array, hi: Array, edges: Array, unit: float, stop: float, limit: int,
+    mix: Array,
+) -> int:  # fmt: skip
+    """Step on the terms after the groups, whose E is mix @ the groups' rows, with a partner from each group."""
+    s, no_rise, no_fall, floor, gains = vectors[0], vectors[1], vectors[2], vectors[4], vectors[5]
+    real, groups, first = s.dtype.type, len(edges) - 1, edges[-1]
+    terms, rates, ends = np.zeros(groups + 1, np.intp), np.zeros(groups + 1), np.zeros((groups, 2), np.intp)
+    ups, downs, no_up, no_down = gains[first:], vectors[6, first:], no_rise[first:], no_fall[first:]
+    for steps in range(limit):
+        loose = s[first:]
+        for k in range(len(loose)):
+            ups[k], downs[k] = loose[k] + no_up[k], loose[k] - no_down[k]
+        for g in range(groups):
+            a, b = edges[g], edges[g + 1]
+            i, j = _extremes(s[a:b], no_rise[a:b], no_fall[a:b])
+            ends[g, 0], ends[g, 1] = a + i, a + j
+            top, bottom = s[a + i] + no_rise[a + i], s[a + j] - no_fall[a + j]
+            for k in range(len(loose)):
+                if mix[k, g]:
+                    ups[k] -= mix[k, g] * (bottom if mix[k, g] > 0 else top)
+                    downs[k] -= mix[k, g] * (top if mix[k, g] > 0 else bottom)
+        up, down = _steepest(ups, downs)
+        k, sign, slope = (up, 1.0, ups[up]) if ups[up] > -downs[down] else (down, -1.0, -downs[down])
+        if not slope > stop:
+            return steps
+        terms[groups], rates[groups] = first + k, sign
+        for g in range(groups):
+            rates[g] = -sign * mix[k, g]
+            terms[g] = ends[g, int(rates[g] < 0)]
+        curvature, step = 0.0, np.inf
+        for p in range(groups + 1):
+            k = terms[p]
+            for q in range(groups + 1):
+                curvature += rates[p] * rates[q] * K[k, terms[q]]
+            if rates[p]:
+                step = min(step, ((hi[k] if rates[p] > 0 else lo[k]) - beta[k]) / rates[p])
+        step = min(step, unit * slope / max(curvature, floor[terms[groups]]))
+        for p in range(groups + 1):
+            _move(terms[p], step * rates[p], beta, lo, hi, no_rise, no_fall)
+            row, change = K[terms[p]], real(step * rates[p] / unit)
+            for k in range(len(s)):
+                s[k] -= change * row[k]
     return limit
 
 

@@ -12,7 +12,7 @@ from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dposv
 
 from ..canonical.curve import Curve
-from ..model.arrays import EPS, Array, Matrix, is_sparse
+from ..model.arrays import Array, Matrix, is_sparse
 from .newton_loops import along, sparse_normal_matrix
 from .run import Run
 
@@ -127,7 +127,7 @@ class Smoothed:
             run.iterations += 1
             run.work += self.features.size + 20 * len(c) + np.count_nonzero(rate) * len(z) ** 2 / 30 + 5e4
             if self.curve is not None:  # differenced slopes end in noise, which no step reduces
-                if -slope <= enough * EPS**0.5 or last / 4 < -slope <= enough:
+                if -slope <= 1e-7 * enough or last / 4 < -slope <= 1e3 * enough:
                     return True
                 last = -slope
             elif -slope * max(length, 1) <= enough or (
