@@ -57,13 +57,14 @@ class Primal:
             self.constraints |= {f"constraint_{j}" + f"_{k}" * bool(k): c for k, c in enumerate(group)}
 
         self.C = cp.Parameter(nonneg=True, name="C", value=svm.loss_factor) if reusable and losses is not None else None
-        objective = svm.penalty.expression(w)
+        self.regulariser = svm.penalty.expression(w)
+        if svm.extra_cost is not None:
+            self.regulariser += svm.extra_cost.expression(self.view)
+        objective = self.regulariser
         if losses is not None:
             weights = data.weights[instance.rows]
             total = cp.sum(losses) if (weights == 1).all() else weights @ losses
             objective += (svm.loss_factor if self.C is None else self.C) * total
-        if svm.extra_cost is not None:
-            objective += svm.extra_cost.expression(self.view)
         self.objective = objective if svm.objective_factor == 1 else svm.objective_factor * objective
         typical = svm.objective_factor * svm.loss_factor * float(data.weights[instance.rows].mean())
         self.unit = typical if scaled and math.isfinite(typical) else 1.0

@@ -48,7 +48,7 @@ class _Active:
         self.mix = self.qp.E[self.terms[self.loose]] @ self.qp.group_inverse
 
     def measure(self) -> tuple[float, float, int]:
-        """(gap, worst violation, free terms)"""
+        """(gap, worst violation, terms that are free or want to be)"""
         loops.find_levels(self.s, self.beta, self.lo, self.hi, self.label, self.levels)
         if len(self.levels) == 1 and not len(self.loose):
             self.excess = self.s - self.levels[0]
@@ -121,7 +121,7 @@ class SMO(Method):
         begun, corrected_at, aimed, best = run.work, np.inf, False, (np.inf, run.work)
         rounding = EPS * np.abs(qp.t).max()
         while True:
-            gap, worst, free = active.measure()
+            gap, worst, undecided = active.measure()
             relative = gap / abs(dual) if dual else np.inf if gap else 0.0
             run.report("smo", relative, active.point)
             if not aimed and (relative < 100 * self.aim or worst < 1e-3 * np.abs(qp.t).max()):
@@ -138,8 +138,8 @@ class SMO(Method):
                 continue
             if relative < best[0] / 2:
                 best = relative, run.work
-            patience = polishing_work(qp, free, len(active.s)) if run.polish else np.inf
-            stalled = run.work - best[1] > max(min(patience, 2e10), 4 * (best[1] - begun) * (patience > 2e10))
+            patience = polishing_work(qp, undecided, len(active.s)) if run.polish else np.inf
+            stalled = run.work - best[1] > max(min(patience, 2e10), 2 * (best[1] - begun))
             if done or stalled or run.limit_reached or not np.isfinite(worst):
                 break
             self._shrink(active, worst)

@@ -142,7 +142,7 @@ def loose_steps(
 
 @compiled
 def find_levels(s: Array, beta: Array, lo: Array, hi: Array, label: Array, levels: Array) -> None:
-    """Each group's multiplier: the mean s of its free terms, or else the middle of what its bounds allow."""
+    """Each group's multiplier: the mean s of its undecided terms, or else the middle of what its bounds allow."""
     for g in range(len(levels)):
         top, bottom, total, count = -np.inf, np.inf, 0.0, 0
         for k in range(len(s)):
@@ -163,7 +163,7 @@ def find_levels(s: Array, beta: Array, lo: Array, hi: Array, label: Array, level
 def measure(
     excess: Array, nudge: Array, beta: Array, lo: Array, hi: Array, d: Array, price: float, up: Array, down: Array
 ) -> tuple[float, float, int]:
-    """(gap, worst violation, free terms) from s less its level. Fills in how far each term wants to move.
+    """(gap, worst violation, undecided terms) from s less its level. Fills in how far each term wants to move.
 
     A broken constraint is charged at ``price``.
     """
@@ -172,7 +172,7 @@ def measure(
         above, below, x = hi[k] - beta[k], beta[k] - lo[k], excess[k] - nudge[k]
         up[k], down[k] = excess[k] if above > 0 else -np.inf, -excess[k] if below > 0 else -np.inf
         worst = max(worst, max(up[k], down[k]))
-        free += (above > 0) & (below > 0)
+        free += max(up[k], down[k]) >= 0
         room = above if x > 0 else below
         if d[k]:
             room = min(room, abs(x) / (2 * d[k]))

@@ -78,6 +78,7 @@ def search_for_optimum(
 def _solve_with_cvxpy(search: Search, forms: "Forms | None") -> None:
     from ..formulations.forms import Forms
     from .modelled import solve_with_cvxpy
+    from .pooling import solve_by_pooling
 
     if search.options.warm_start is not None and search.options.solver != "auto":
         raise UnsupportedSolverError(
@@ -85,7 +86,10 @@ def _solve_with_cvxpy(search: Search, forms: "Forms | None") -> None:
             "reuses the compiled problem and OSQP's own state."
         )
     try:
-        solve_with_cvxpy(search, forms or Forms(search.instance))
+        if search.options.solver == "auto" and search.instance.obstacle is not None and forms is None:
+            solve_by_pooling(search)
+        if not search.over:
+            solve_with_cvxpy(search, forms or Forms(search.instance))
     except TooLargeError as error:
         if search.best is None:
             raise
