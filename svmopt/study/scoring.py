@@ -1,0 +1,104 @@
+"""Running one cell."""
+
+import platform
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from ..errors import NotCertifiedError, SVMError
+from ..model.kernels import RBF, Linear
+from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION
+from ..solution import Solution
+from ..svm import SVM
+from .datasets import Dataset, scaled, split
+from .plan import Cell
+
+_PACKAGES = ("svmopt", "numpy", "scipy", "scikit-learn", "numba", "cvxpy", "osqp", "clarabel")
+
+
+def run_cell(cell: Cell, data: Dataset) -> tuple[str, dict[str, Any]]:
+    """The cell's key and its results. A failure is a result too."""
+    try:
+        results = _fit_and_score(cell, data)
+    except NotCertifiedError as error:
+        results = failure(error) | (_proof([error.solution]) if error.solution else {})
+    except Exception as error:  # a user's function may raise anything
+        results = failure(error)
+    return cell.key, results | {"versions": _versions()}
+
+
+def failure(error: BaseException) -> dict[str, Any]:
+    return {"status": "failed", "certified": False, "error": f"{type(error).__name__}: {error}"}
+
+
+def _fit_and_score(cell: Cell, data: Dataset) -> dict[str, Any]:
+    svm, protocol, task = cell.svm, cell.protocol, _task(cell.svm, data)
+    fitted, held_out = split(data, protocol.folds, cell.fold, cell.seed, stratified=task == CLASSIFICATION)
+    train, test = data.rows(fitted), data.rows(held_out)
+    if svm.kernel.precomputed:
+        if protocol.scale != "none":
+            raise ValueError('A precomputed kernel cannot be scaled. Use scale = "none".')
+        X, Z = train.X[:, fitted], test.X[:, fitted]
+    else:
+        X, Z = scaled(train.X, test.X, protocol.scale)
+    _warm_up(cell.solver, svm.kernel.linear)
+    options = protocol.options | {"solver": cell.solver, "n_jobs": 1}
+    model = svm.solve(X, train.y, data=train.side, **options)
+    solutions = [model]
+    proof = _proof(solutions)
+    sizes = {"train_rows": len(fitted), "test_rows": len(held_out)}
+    scores = _scores(task, model, Z, test.y) | {"train_score": _scores(task, model, X, train.y)["score"]}
+    return proof | sizes | scores | {"status": "ok" if proof["certified"] else "uncertified"}
+
+
+def _task(svm: SVM, data: Dataset) -> str:
+    if svm.loss.task is not None or data.y is None:
+        return svm.loss.task or NOVELTY
+    return REGRESSION if data.y.dtype.kind in "fiu" and len(np.unique(data.y)) != 2 else CLASSIFICATION
+
+
+def _scores(task: str, model: Any, Z: Any, y: Any) -> dict[str, Any]:
+    predicted = model.predict(Z)
+    if task == NOVELTY:
+        return {"metric": "inlier_share", "score": float(np.mean(predicted > 0))}
+    if task == REGRESSION:
+        error = metrics.root_mean_squared_error(y, predicted)
+        return {"metric": "r2", "score": metrics.r2_score(y, predicted), "rmse": error}
+    scores = {"metric": "accuracy", "score": float(np.mean(predicted == y))}
+    if isinstance(model, Solution) and len(labels := np.unique(y)) == 2:
+        scores["auc"] = metrics.roc_auc_score(y == labels[1], np.asarray(model.decision_function(Z), float))
+    return scores
+
+
+def _proof(solutions: list[Solution]) -> dict[str, Any]:
+    """Over the binary problems of a fit: the sums of bounds and costs, and the worst residuals."""
+    certificates = [solution.certificate for solution in solutions]
+    return {
+        "certified": all(c.ok for c in certificates),
+        "primal": float(sum(c.primal for c in certificates)),
+        "dual": float(sum(c.dual for c in certificates)),
+        "relative_gap": float(max((c.relative_gap for c in certificates), key=abs)),
+        "kkt": float(max(c.kkt.worst for c in certificates)),
+        "assumptions": "; ".join(dict.fromkeys(text for c in certificates for text in c.assumptions)),
+        "support_vectors": sum(len(solution.support) for solution in solutions),
+        "iterations": sum(solution.iterations for solution in solutions),
+        "seconds": sum(solution.seconds for solution in solutions),
+        "solved_by": " ".join(dict.fromkeys(solution.solver for solution in solutions)),
+    }
+
+
+@cache
+def _warm_up(solver: str, linear: bool) -> None:
+    """Keep imports and the loading of compiled code out of a worker's first timing."""
+    with suppress(SVMError):
+        X = np.random.default_rng(0).normal(size=(12, 2))
+        SVM(kernel=Linear() if linear else RBF()).solve(X, np.arange(12) % 2, solver, strict=False, max_iter=100)
+
+
+@cache
+def _versions() -> str:
+    return " ".join([f"python={platform.python_version()}", *(f"{name}={version(name)}" for name in _PACKAGES)])
