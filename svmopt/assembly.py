@@ -24,6 +24,7 @@ def assemble(instance: Instance, answer: Answer, certificate: Certificate, **how
         norm = float(np.linalg.norm(answer.w))
         b -= 0.0 if instance.centre is None else float(instance.centre @ answer.w)
     else:
+        assert answer.coef is not None
         norm = max(float(answer.coef @ (answer.values - b)), 0.0) ** 0.5
     predictor = Predictor(
         svm.kernel, basis, coef, answer.b, data.task, data.X.shape[1], answer.w, instance.centre, instance.shift,
@@ -37,7 +38,7 @@ def assemble(instance: Instance, answer: Answer, certificate: Certificate, **how
     multipliers = [_price(group) for group in answer.multipliers or ()]
     free = answer.alpha != 0 if answer.free is None else answer.free
     margin, slack = (data.y * f if data.task == CLASSIFICATION else f, svm.loss.slack(data.y, f, variables, data.task))
-    if instance.centre is not None:
+    if instance.centre is not None and answer.w is not None:
         lost = EPS * (np.abs(instance.centre) @ np.abs(answer.w))
         if lost > certificate.tol * np.abs(f).mean():
             certificate = certificate.assuming(
@@ -65,7 +66,9 @@ def _expansion(instance: Instance, answer: Answer) -> tuple[Array, Matrix, Array
     support = np.flatnonzero(answer.alpha)
     basis, coef = instance.data.X[support], (answer.alpha * instance.label_signs)[support]
     rest = answer.w - coef @ basis
-    if np.abs(rest).max() > 1e-9 * np.abs(answer.w).max():  # constraints and other penalties leave the span
+    # Constraints and other penalties leave the span. A tiny entry of w still counts if its column is huge.
+    effect, whole = (np.abs(basis @ x).max(initial=0) for x in (rest, answer.w))
+    if np.abs(rest).max() > 1e-9 * np.abs(answer.w).max() or effect > 1e-6 * whole:
         basis, coef = stack([basis, rest[None]]), np.append(coef, 1.0)
     return support, basis, coef
 

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from .solving.driver import search_for_optimum
 from .solving.search import Search
 from .svm import SVM
 from .verification.box import examine
-from .verification.certificate import Certificate
+from .verification.certificate import Certificate, ratio
 from .verification.mercer import require_psd
 
 _OWN_DUAL = "the dual bound comes from svmopt's own solve, not from the given multipliers"
@@ -46,16 +47,28 @@ def certify(
             best = search_for_optimum(instance, options, time.perf_counter()).best
             assert best is not None and best.point is not None
             point, assumptions = replace(point, beta=best.point.beta), [_OWN_DUAL, *assumptions]
-        return examine(instance.qp, point, tol).certificate.assuming(*assumptions)
+        certificate = examine(instance.qp, point, tol, keep_model=True).certificate
+        return _with_weightless_rows(certificate, instance, answer.alpha).assuming(*assumptions)
+
+
+def _with_weightless_rows(certificate: Certificate, instance: Instance, alpha: Array) -> Certificate:
+    """A row of weight 0 is no part of the problem, so all of its alpha is outside the box."""
+    stray = ratio(np.abs(alpha[instance.data.weights == 0]).sum(), np.abs(alpha).max())
+    if stray <= certificate.kkt.dual_feasibility:
+        return certificate
+    kkt = replace(certificate.kkt, dual_feasibility=stray)
+    return replace(certificate, ok=certificate.ok and stray <= certificate.tol, kkt=kkt)
 
 
 def _given(
     instance: Instance, alpha: Any, b: Any, w: Any, coef: Any, multipliers: Any, variables: dict[str, Any]
 ) -> tuple[Answer, set[str]]:
-    """The caller's point in the instance's terms, and the names of the free variables that it sets."""
+    """The caller's point with its b as given, and the names of the free variables that it sets."""
     svm, n = instance.svm, instance.n
     alpha = np.zeros(n) if alpha is None else row_numbers(alpha, "alpha", n)
-    if coef is not None:
+    if w is not None:
+        coef = None
+    elif coef is not None:
         coef = as_floats(coef, "coef").ravel()
         if len(coef) != n and len(coef) == np.count_nonzero(alpha):  # one a support vector, as in a Solution
             coef = np.bincount(np.flatnonzero(alpha), coef, n)
@@ -82,7 +95,7 @@ def _given(
     named = dict.fromkeys(instance.free_names if instance.obstacle is None else (), 0.0) | variables
     named.pop("b", None)
     coef = None if coef is None or instance.linear else np.r_[coef, np.zeros(instance.base_space.size - n)]
-    answer = Answer(alpha, (b or 0.0) - instance.shift, w, coef, None, _prices(instance, multipliers), named)
+    answer = Answer(alpha, b or 0.0, w, coef, None, _prices(instance, multipliers), named)
     return answer, {*variables, *(["b"] if b is not None else [])}
 
 
@@ -99,10 +112,10 @@ def _prices(instance: Instance, multipliers: Any) -> list[list[Array]] | None:
 
 def _completed(instance: Instance, answer: Answer, known: set[str]) -> Point:
     """The answer as a point of the centred problem, with the best value for each free variable not given."""
-    qp, point = instance.qp, to_point(instance, answer)
+    qp, point = instance.qp, to_point(instance, replace(answer, b=answer.b - instance.shift))
     u = point.u.copy()
-    if instance.centre is not None:
-        u[0] += instance.centre @ (answer.w if instance.w_is_free else point.vector)
+    if instance.centre is not None or instance.shift:
+        u[0] = _centred_intercept(instance, answer.b, answer.w if instance.w_is_free else point.vector)
         point = to_point(instance, replace(answer, b=u[0]))
     unknown = [j for j, name in enumerate(instance.free_names) if name not in known]
     if unknown:
@@ -114,6 +127,12 @@ def _completed(instance: Instance, answer: Answer, known: set[str]) -> Point:
             prices = qp.r @ qp.group_inverse
             u = qp.group_inverse @ [_best_level(qp, s, 1.0 * (label == g), prices[g]) for g in range(len(rows))]
     return replace(point, u=u)
+
+
+def _centred_intercept(instance: Instance, b: float, w: Any) -> float:
+    """b + centre'w - shift. It cancels nearly every digit, so it is summed exactly."""
+    pairs = () if instance.centre is None else ((c, x) for c, x in zip(instance.centre, w, strict=True) if c)
+    return float(Fraction(b) - Fraction(instance.shift) + sum(Fraction(c) * Fraction(x) for c, x in pairs))
 
 
 def _best_level(qp: Any, s: Array, column: Array, price: float) -> float:
@@ -134,11 +153,10 @@ def _best_level(qp: Any, s: Array, column: Array, price: float) -> float:
 def _against_conic_dual(instance: Instance, answer: Answer, options: Options) -> Certificate:
     from .formulations.forms import Forms
     from .solvers.backends import solve_program
-    from .solving.modelled import judge_conic
+    from .verification.conic_model import examine_model
 
     forms, search = Forms(instance), Search(instance, options, time.perf_counter())
     result = solve_program(forms.program, 1, search.run, {})
     forms.program.unpack(x := np.array(result.x), z := np.array(result.z))
-    if instance.centre is not None:
-        answer = replace(answer, b=answer.b + instance.centre @ answer.w)
-    return judge_conic(search, forms, answer, x, z).certificate
+    answer = replace(answer, b=_centred_intercept(instance, answer.b, answer.w))
+    return examine_model(forms.primal, forms.program, answer, x, z, options.tol)[0]

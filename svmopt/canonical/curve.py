@@ -59,7 +59,8 @@ class Curve:
                 noise = 4 * EPS * (np.abs(lowest[k]) + 2 * np.abs(beta[k] * x[k]))
                 # Where g falls by less than its rounding, a short step proves nothing about far points.
                 rise = values.max(axis=0) - lowest[k]
-                blind = bracketed & (rise <= noise) & np.isinf(floor[k]) & (h[k] < 1 + np.abs(x[k]))
+                level = values.min(axis=0) - lowest[k] <= noise
+                blind = bracketed & level & np.isinf(floor[k]) & (h[k] < 1 + np.abs(x[k]))
                 bracketed &= ~blind
                 floor[k] = np.where(bracketed, np.maximum(floor[k], lowest[k] - rise - noise), floor[k])
                 x[k] = np.where(bracketed | blind, x[k], np.where(values[0] < values[1], sides[0], sides[1]))

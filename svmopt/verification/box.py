@@ -7,7 +7,9 @@ import numpy as np
 
 from ..canonical.box_qp import BoxQP, Point
 from ..model.arrays import EPS, Array
+from .cancellation import vanishes
 from .certificate import KKT, Certificate, Offender, ratio, scale
+from .feasibility import feasible_factor, worst_violation
 from .repair import repair
 
 CHARGED = "constraints hold only to the stated residual; the gap is charged for it at the multipliers' prices"
@@ -19,16 +21,36 @@ class Verdict:
     certificate: Certificate
     point: Point  # the certified one: its model made feasible, its multipliers repaired
     values: Array  # <phi, w> at each point of the space
+    factor: float  # by which the model was multiplied
+
+
+def examine(qp: BoxQP, point: Point, tol: float, keep_model: bool = False) -> Verdict:
+    """Bound p* from both sides, using nothing but the data and ``point``.
+
+    The model is rescaled if that makes it feasible. Unless ``keep_model``, it becomes 0 if that is the optimum.
+    """
+    verdict = _examine(qp, point, tol, least_factor=1 - tol)
+    certificate = verdict.certificate
+    if certificate.ok:
+        return verdict
+    blended = 0 < abs(verdict.factor - 1) <= tol and qp.hard[-1] >= qp.losses
+    if blended and (charged := _examine(qp, point, tol, least_factor=1.0)).certificate.ok:
+        return charged
+    # A nu form whose classes' reduced hulls meet has the optimum 0, and a solver returns noise for its model.
+    allowance = 4 * certificate.rounding * scale(certificate.primal, certificate.dual)
+    if not keep_model and qp.r.any() and not qp.t.any() and certificate.dual >= -allowance:
+        zero = _examine(qp, Point(point.beta, np.zeros_like(point.u), np.zeros_like(point.vector)), tol, 1.0)
+        return zero if zero.certificate.ok else verdict
+    return verdict
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def examine(qp: BoxQP, point: Point, tol: float) -> Verdict:
-    """Bound p* from both sides, using nothing but the data and ``point``."""
+def _examine(qp: BoxQP, point: Point, tol: float, least_factor: float) -> Verdict:
     vector, u, given = point.vector, point.u, point.beta
     values = qp.space.values(vector)
     s, error = qp.t - values[qp.point] - qp.offsets(u), qp.rounding(vector, u)
-    infeasibility = _infeasibility(qp, s, error)
-    if (stretch := _stretch_to_feasible(qp, s, error)) != 1:
+    infeasibility = worst_violation(qp, s, qp.violation(s) - error[qp.hard]) if len(qp.hard) else 0.0
+    if (stretch := feasible_factor(qp, s, error, least_factor)) != 1:
         vector, u, values = stretch * vector, stretch * u, stretch * values
         s, error = qp.t - values[qp.point] - qp.offsets(u), stretch * error
     repaired = repair(qp, given)
@@ -39,13 +61,15 @@ def examine(qp: BoxQP, point: Point, tol: float) -> Verdict:
     objective = norm / 2 + costs.sum() + qp.r @ u + qp.constant
     primal_rounding = norm_error / 2 + (np.maximum(qp.cost(s + error), qp.cost(s - error)) - costs).sum()
     primal_rounding += 4 * EPS * (np.abs(costs).sum() + np.abs(qp.r) @ np.abs(u) + abs(qp.constant))
-    primal, assumptions = objective + primal_rounding, ()
+    primal, assumptions = objective + primal_rounding, tuple[str, ...]()
     if len(qp.hard):
         broken = np.maximum(qp.violation(s + error), qp.violation(s - error))
-        primal += 2 * np.abs(beta[qp.hard]) @ broken
-        if qp.violation(s).any() or np.isinf(np.minimum(-qp.lo, qp.hi)[qp.hard]).any():
-            assumptions = (CHARGED,)
-        if _infeasibility(qp, s, error) > tol:
+        charge = 2 * np.abs(beta[qp.hard]) @ broken
+        primal_rounding += min(charge, 4 * np.abs(beta[qp.hard]) @ error[qp.hard])
+        primal, assumptions = primal + charge, (CHARGED,) * bool(broken.any())
+        # The prices hold only near the optimum, so they cannot pay for a violation that rounding may hide.
+        beyond_rounding = worst_violation(qp, s, qp.violation(s) - error[qp.hard])
+        if beyond_rounding > tol or worst_violation(qp, s, broken) > tol**0.5:
             primal, assumptions = math.inf, ()
 
     distance, dual_norm, dual_norm_error = qp.space.squared_distance(vector, qp.coefficients(beta), values)
@@ -72,49 +96,22 @@ def examine(qp: BoxQP, point: Point, tol: float) -> Verdict:
         assumptions=assumptions, rounding=ratio(primal_rounding + dual_rounding, size),
     )  # fmt: skip
     if not certificate.ok:
-        if not vector.any() and repair_size <= tol and _is_zero(qp, u, s, error, dual, dual_rounding):
+        zero = not vector.any() and repair_size <= tol and abs(dual) <= 4 * dual_rounding
+        if zero and _is_zero(qp, beta, u, s, error):
             exact = KKT(0.0, infeasibility, repair_size, 0.0)
             certificate = replace(certificate, ok=True, relative_gap=0.0, kkt=exact).assuming(ZERO)
         else:
             shares = gaps / (size or 1) + moved / (extent.max() or 1)
             shares[qp.hard] += qp.violation(s)
             certificate = replace(certificate, worst_samples=_offenders(qp, given, shares, tol))
-    return Verdict(certificate, Point(beta, u, vector), values)
+    return Verdict(certificate, Point(beta, u, vector), values, stretch)
 
 
-def _infeasibility(qp: BoxQP, s: Array, error: Array) -> float:
-    """The worst violation beyond rounding: in margin units, or for a constraint relative to its sides."""
-    if not len(k := qp.hard):
-        return 0.0
-    excess = np.maximum(qp.violation(s) - error[k], 0)
-    if not excess.any():
-        return 0.0
-    # A bound of 0 has no size of its own, so the size of the decision values stands in for it.
-    losses = slice(qp.losses)
-    typical = np.abs(qp.t[losses] - s[losses]).mean() or 1.0
-    unit = np.maximum(np.abs(qp.t[k]), typical * qp.relative_lengths[k])
-    return float(np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max())
-
-
-def _stretch_to_feasible(qp: BoxQP, s: Array, error: Array) -> float:
-    """The factor on (w, b) that satisfies a hard margin: one over the least margin. 1 if there is none."""
-    k = qp.hard
-    if not len(k) or k[0] >= qp.losses or np.isinf(np.minimum(-qp.lo[k], qp.hi[k])).any():
-        return 1.0
-    side = np.where(np.isinf(qp.hi[k]), 1.0, -1.0)
-    needed, reached = side * qp.t[k], side * (qp.t[k] - s[k]) - 2 * error[k]
-    short = side * s[k] + error[k] > 0
-    if not short.any() or reached[short].min() <= 0:
-        return 1.0
-    stretch = float((needed[short] / reached[short]).max())
-    return stretch if (stretch * (reached + error[k]) >= needed).all() else 1.0
-
-
-def _is_zero(qp: BoxQP, u: Array, s: Array, error: Array, dual: float, dual_rounding: float) -> bool:
-    """Whether w = 0 costs nothing but rounding, term by term, and the dual agrees to its own rounding."""
+def _is_zero(qp: BoxQP, beta: Array, u: Array, s: Array, error: Array) -> bool:
+    """Whether w = 0 costs nothing but rounding, term by term, and beta's own w is 0 too."""
     forgiven = np.sign(s) * np.maximum(np.abs(s) - 4 * error, 0)
     free = qp.cost(forgiven).sum() + qp.r @ u + qp.constant == 0 and not qp.violation(forgiven).any()
-    return bool(free and abs(dual) <= 4 * dual_rounding)
+    return bool(free) and vanishes(qp, beta)
 
 
 def _offenders(qp: BoxQP, beta: Array, shares: Array, tol: float) -> tuple[Offender, ...]:

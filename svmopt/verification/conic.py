@@ -15,14 +15,15 @@ RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as 
 
 
 def examine_conic(
-    program: ConeProgram, x: Array, z: Array, objective: Any, constraints: list[Any], unit: float, tol: float
-) -> Certificate:
+    program: ConeProgram, x: Array, z: Array, objective: Any, constraints: list[Any], unit: float, tol: float,
+    rounding: tuple[float, float] = (0.0, 0.0),
+) -> Certificate:  # fmt: skip
     """``objective`` and ``constraints`` are the user's own, with the model's values in their variables.
 
-    ``unit`` is the user's objective over the program's.
+    ``unit`` is the user's objective over the program's. ``rounding`` widens the primal and the dual bound.
     """
     value, charge, infeasibility = _primal_side(objective, constraints, unit)
-    primal = value + charge if infeasibility <= tol else math.inf
+    primal = value + charge + rounding[0] if infeasibility <= tol else math.inf
 
     feasible = _dual_feasible(program, z)
     pull, curvature = program.c + program.A.T @ feasible, program.P.diagonal()
@@ -34,7 +35,9 @@ def examine_conic(
     widest = dense(abs(program.A).max(axis=0)).ravel() if len(z) else np.ones(len(x))
     reach = 2 * np.abs(x) + 1 / np.where(widest > 0, widest, 1)
     stationarity = unit * (residual @ reach)
-    dual = unit * (program.offset - v @ (program.P @ v) / 2 - program.b @ feasible) - stationarity
+    square = v @ (program.P @ v) / 2
+    dual = unit * (program.offset - square - program.b @ feasible) - stationarity
+    dual_rounding = rounding[1] + 4 * EPS * unit * (abs(program.offset) + square + np.abs(program.b) @ np.abs(feasible))
 
     size = scale(value, dual)
     kkt = KKT(
@@ -43,15 +46,19 @@ def examine_conic(
         dual_feasibility=ratio(np.abs(feasible - z).sum(), np.abs(z).sum()),
         complementarity=ratio(abs(value - dual - stationarity), size),
     )
-    return Certificate.judge(primal, dual, kkt, tol, assumptions=(RESIDUAL, CHARGED) if charge else (RESIDUAL,))
+    return Certificate.judge(
+        primal, dual - dual_rounding, kkt, tol, rounding=ratio(rounding[0] + dual_rounding, size),
+        assumptions=(RESIDUAL, CHARGED) if 0 < infeasibility <= tol else (RESIDUAL,),
+    )  # fmt: skip
 
 
 def proves_infeasible(program: ConeProgram, z: Array) -> bool:
-    """Whether z is a Farkas ray: in the dual cone, with b'z < 0 and A'z = 0 to six digits."""
+    """Whether z is a Farkas ray: in the dual cone, with b'z < 0, and A'z = 0 to six digits more than b'z is."""
     ray = _dual_feasible(program, z)
     sizes = dense(abs(program.A).max(axis=0)).ravel() * np.abs(ray).max()
-    cancels = (np.abs(program.A.T @ ray) <= 1e-6 * sizes).all()
-    return bool(cancels and -program.b @ ray > 1e-6 * (np.abs(program.b) @ np.abs(ray)))
+    # A feasible x has x'A'z <= b'z, so it would be a million times as large as the constraints suggest.
+    contradiction = ratio(-program.b @ ray, np.abs(program.b) @ np.abs(ray))
+    return bool(contradiction > 1e-6 and (np.abs(program.A.T @ ray) <= 1e-6 * contradiction * sizes).all())
 
 
 def _dual_feasible(program: ConeProgram, z: Array) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 from ..canonical.box_qp import BoxQP
 from ..canonical.instance import Instance
 from ..errors import InfeasibleError, NotSeparableError, UnboundedError
-from ..model.arrays import EPS, Array, dense
+from ..model.arrays import Array
 from ..model.losses import CLASSIFICATION
+from .cancellation import cancels, vanishes
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +31,7 @@ def is_ray(instance: Instance, ray: Array) -> bool:
     if not np.isfinite(ray).all() or ray[~allowed].any() or qp.t @ ray <= 1e-9 * (np.abs(qp.t) @ np.abs(ray)):
         return False
     k = np.flatnonzero(ray)
-    if not _cancels(qp.E[k], ray[k]):
-        return False
-    if qp.space.features is not None:
-        return _cancels(qp.space.features[qp.point[k]], ray[k])
-    if instance.svm.kernel.definite and k[-1] < qp.losses:
-        # Distinct points are independent, however alike their rounded kernel values are.
-        _, same = np.unique(dense(instance.data.X[qp.point[k]]), axis=0, return_inverse=True)
-        return _cancels(np.eye(same.max() + 1)[same.ravel()], ray[k])
-    coef = qp.coefficients(ray)
-    norm, error = qp.space.squared_norm(coef, qp.space.values(coef))
-    return norm <= error
+    return cancels(qp.E[k], ray[k]) and vanishes(qp, ray)
 
 
 def coincident_ray(instance: Instance) -> Array | None:
@@ -60,14 +51,6 @@ def coincident_ray(instance: Instance) -> Array | None:
         if is_ray(instance, ray):
             return ray
     return None
-
-
-def _cancels(rows: Array, weights: Array) -> bool:
-    """Whether a change in the last few digits of the rows makes their weighted sum vanish."""
-    if not rows.shape[1]:
-        return True
-    sizes = dense(abs(rows).max(axis=0)).ravel() * np.abs(weights).sum()
-    return bool((np.abs(weights @ rows) <= 8 * EPS * sizes).all())
 
 
 def infeasibility_error(instance: Instance, ray: Array) -> InfeasibleError:

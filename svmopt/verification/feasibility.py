@@ -1,0 +1,39 @@
+"""How far a model is from satisfying the hard terms, and the factor that makes it satisfy them."""
+
+import numpy as np
+
+from ..canonical.box_qp import BoxQP
+from ..model.arrays import Array
+
+
+def worst_violation(qp: BoxQP, s: Array, excess: Array) -> float:
+    """The largest of the hard terms' ``excess``: in margin units, or for a constraint relative to its sides."""
+    if not (excess > 0).any():
+        return 0.0
+    # A bound of 0 has no size of its own, so the size of the decision values stands in for it.
+    k, losses = qp.hard, slice(qp.losses)
+    typical = np.abs(qp.t[losses] - s[losses]).mean() or 1.0
+    unit = np.maximum(np.abs(qp.t[k]), typical * qp.relative_lengths[k])
+    return float(np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max())
+
+
+def feasible_factor(qp: BoxQP, s: Array, error: Array, least: float) -> float:
+    """The factor on (w, b) nearest to 1 that satisfies every inequality beyond rounding. 1 if there is none.
+
+    For a hard margin it is one over the least margin, however large. A constraint may move the model only
+    slightly: by a factor from ``least`` to 2 - ``least``.
+    """
+    if not len(k := qp.hard):
+        return 1.0
+    k = k[np.isfinite(np.minimum(-qp.lo[k], qp.hi[k]))]
+    side = np.where(np.isinf(qp.hi[k]), 1.0, -1.0)
+    short = side * s[k] + error[k] > 0
+    if not short.any():
+        return 1.0
+    needed, reached = side * qp.t[k], side * (qp.t[k] - s[k]) - 3 * error[k]
+    if (needed[short] * reached[short]).min() <= 0:
+        return 1.0
+    factors = needed[short] / reached[short]
+    factor = float(factors.max() if factors.max() > 1 else factors.min())
+    allowed = least <= factor <= (np.inf if k[0] < qp.losses else 2 - least)
+    return factor if allowed and (factor * (reached + error[k]) >= needed).all() else 1.0
