@@ -1,0 +1,132 @@
+"""Try to break the certificate: badly scaled problems, judged by an oracle that works to 250 digits.
+
+Each problem is solved with the defaults. Some are also given to a named solver, stopped early, or corrupted and
+passed to certify. A certificate is wrong if dual <= p* <= primal fails, if primal is not a bound on the returned
+model's objective, or if it is ok outside its tolerance. So is a claim of infeasibility that the oracle refutes.
+"""
+
+import argparse
+import sys
+from decimal import Decimal, localcontext
+
+import numpy as np
+import pandas as pd
+from exact_oracle import DIGITS, INF, Oracle, exact
+from fuzz_problems import FAMILIES, declare, draw, magnitude, model_of, pick
+
+import svmopt as so
+
+
+def faults(certificate, oracle, model=None, repaired=True):
+    """What is untrue in a certificate. ``repaired`` says that the model is the one that was made feasible."""
+    primal, dual, found = Decimal(certificate.primal), Decimal(certificate.dual), []
+    with localcontext(DIGITS):
+        if dual > oracle.high:
+            found.append(f"dual {dual:.16e} is above p* {oracle.high:.16e}")
+        if primal < oracle.low:
+            found.append(f"primal {primal:.16e} is below p* {oracle.low:.16e}")
+        if model is None:
+            return found
+        value = oracle.objective(model)
+        if repaired and value - primal > oracle.high - oracle.low:
+            found.append(f"primal {primal:.16e} is below the model's objective {value:.16e}")
+        if not certificate.ok:
+            return found
+        zero = any("optimum is 0" in text for text in certificate.assumptions)
+        allowed = primal - dual if zero else Decimal(certificate.tol) * max(abs(primal), abs(dual))
+        allowed *= 1 if repaired else 3  # a margin that is short by tol moves the objective by twice that
+        if not oracle.low - allowed <= value <= oracle.high + allowed:
+            found.append(f"ok, but the objective is {value:.16e} and p* is {oracle.low:.16e}")
+        if repaired and oracle.violation(model) > 1e-40 and not certificate.assumptions:
+            found.append(f"ok with no assumption, but a constraint is broken by {oracle.violation(model):.1e}")
+    return found
+
+
+def attempt(svm, problem, oracle, **options):
+    """(outcome, faults, solution) of one solve."""
+    try:
+        solution = svm.solve(problem.X, problem.y, sample_weight=problem.weights, **options)
+        outcome = "certified"
+    except so.InfeasibleError:
+        return "infeasible", [f"called infeasible, but p* is {oracle.low:.6e}"] * (oracle.high < INF), None
+    except so.UnsupportedSolverError:
+        return "unsupported", [], None
+    except so.UnboundedError:
+        return "unbounded", ["called unbounded"], None
+    except so.NotCertifiedError as error:
+        solution, outcome = error.solution, "refused: rounding" if "Rounding" in str(error) else "refused: other"
+    found = [] if solution is None else faults(solution.certificate, oracle, model_of(solution, oracle))
+    return outcome, found, solution
+
+
+def corrupted(svm, problem, oracle, solution, random):
+    """The faults of certify on a solution whose every number has been disturbed."""
+    size = magnitude(random) / 1e6
+
+    def disturb(x):
+        return x * (1 + size * random.normal(size=np.shape(x))) * (random.random(np.shape(x)) > 0.03)
+
+    point = {"alpha": disturb(solution.alpha), "b": float(disturb(solution.b))}
+    if solution.w is None:
+        point["coef"] = disturb(np.bincount(solution.support, solution.coef, len(problem.X)))
+    else:
+        point["w"] = disturb(solution.w)
+    try:
+        certificate = so.certify(svm, problem.X, problem.y, sample_weight=problem.weights, **point)
+    except so.NotCertifiedError:
+        return []
+    if problem.loss.startswith(("Nu", "SVDD")):  # certify chooses their remaining variable itself
+        return faults(certificate, oracle)
+    with localcontext(DIGITS):
+        w = exact(point["w"]) if "w" in point else exact(point["coef"]) @ oracle.features
+    return faults(certificate, oracle, np.array([*w, Decimal(point["b"]), Decimal(0)]), repaired=False)
+
+
+def trial(seed):
+    """One problem's record. The seed alone decides its family, its data and what is tried on it."""
+    random, family = np.random.default_rng(seed), list(FAMILIES)[seed % len(FAMILIES)]
+    problem = draw(family, random)
+    svm, oracle = declare(problem), Oracle(problem)
+    outcome, found, solution = attempt(svm, problem, oracle)
+    certificates, chance = 1, random.random()
+    if chance < 0.25:
+        solvers = ["clarabel"] + ["osqp"] * (family not in ("smooth", "conic"))
+        early = {"strict": False, "polish": False, "max_iter": int(random.integers(1, 12))}
+        options = pick(random, ({"solver": pick(random, solvers)}, early, early | {"solver": pick(random, solvers)}))
+        found += [f"{options}: {fault}" for fault in attempt(svm, problem, oracle, **options)[1]]
+        certificates += 1
+    elif chance < 0.6 and solution is not None and np.isfinite([*solution.alpha, *solution.coef, solution.b]).all():
+        found += [f"certify: {fault}" for fault in corrupted(svm, problem, oracle, solution, random)]
+        certificates += 1
+    return {"seed": seed, "family": family, "outcome": outcome, "certificates": certificates, "faults": found}
+
+
+def summary(records):
+    frame = pd.DataFrame(records)
+    counts = pd.DataFrame({"problems": 1, "certificates": frame.certificates, "wrong": frame.faults.map(bool)})
+    for outcome in ("infeasible", "refused: rounding", "refused: other"):
+        counts[outcome] = frame.outcome == outcome
+    table = counts.groupby(frame.family, sort=False).sum()
+    table.loc["all"] = table.sum()
+    refused = table["refused: rounding"] + table["refused: other"]
+    return table.assign(**{"refusal rate": (refused / table.problems).map("{:.1%}".format)})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--count", type=int, default=1000, help="the number of problems (default: 1000)")
+    parser.add_argument("--seed", type=int, default=0, help="the first problem's seed; the others follow it")
+    parser.add_argument("--refusals", action="store_true", help="also list the seed of each refusal")
+    arguments = parser.parse_args()
+    records = []
+    for seed in range(arguments.seed, arguments.seed + arguments.count):
+        records.append(record := trial(seed))
+        listed = arguments.refusals and record["outcome"].startswith("refused")
+        for line in record["faults"] + [record["outcome"]] * listed:
+            print(f"seed {seed} ({record['family']}): {line}")
+    print(summary(records).to_string())
+    return any(record["faults"] for record in records)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
