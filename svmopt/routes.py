@@ -21,7 +21,11 @@ NATIVE = {
     "smo": Native("SMO", "dual"),
     "newton": Native("Newton", "primal"),
     "coordinate": Native("CoordinateDescent", "dual"),
+    "platt": Native("Platt", "dual"),
+    "sgd": Native("SGD", "primal", warm=False),
+    "exact": Native("Pivoting", "dual", warm=False),
 }
+_TEXTBOOK = ("platt", "sgd", "exact")
 _WIDEST_NEWTON = 4000
 
 
@@ -71,6 +75,10 @@ def objection(instance: Instance, solver: str) -> str | None:
         return "the loss is not piecewise linear-quadratic"
     if instance.w_is_free:
         return "the penalty has no quadratic part"
+    if solver in _TEXTBOOK:
+        if instance.svm.constraints or instance.penalty != (1, 0):
+            return "it takes the L2 penalty and no constraints"
+        return native_method(solver).objection(instance)
     return "it needs the linear kernel" if solver == "coordinate" and not instance.linear else None
 
 

@@ -1,6 +1,8 @@
 """Array types, and the one conversion of a caller's features to them."""
 
+import math
 import sys
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +22,16 @@ def is_sparse(X: Any) -> bool:
 
 def dense(X: Matrix) -> Array:
     return X.toarray() if is_sparse(X) else X
+
+
+def rational(values: Any) -> Any:
+    """A number or an array as exact fractions. Infinities stay floats."""
+    return np.frompyfunc(lambda x: x if isinstance(x, Fraction) or math.isinf(x) else Fraction(float(x)), 1, 1)(values)
+
+
+def like(model: Array, values: Any) -> Any:
+    """``values`` in the arithmetic of ``model``: fractions if it holds fractions, and otherwise floats."""
+    return rational(values) if model.dtype == object else np.asarray(values, float)[()]
 
 
 def stack(blocks: list[Matrix]) -> Matrix:

@@ -122,7 +122,7 @@ class Quantile(ScalarLoss):
         check_number("q", self.q, 0, 1)
 
     def formula(self, r: Any, op: Any) -> Any:
-        return op.maximum(self.q * r, (self.q - 1) * r)
+        return op.maximum(self.q * r, self.q * r - r)  # q - 1 would be rounded
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -31,6 +31,10 @@ class BaseKernel(Value):
             raise ValueError(f"A has {A.shape[1]} features, but B has {B.shape[1]}.")
         return self.gram(A, B)
 
+    def exact_gram(self, dots: Callable[[], Array]) -> Array | None:
+        """The Gram matrix in fractions, from the rows' exact dot products; None if it is not rational."""
+        return None
+
     def diagonal(self, A: Matrix) -> Array:
         """k(x, x) for each row."""
         blocks = (A[start : start + 32] for start in range(0, A.shape[0], 32))

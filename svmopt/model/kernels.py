@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import TooLargeError
-from .arrays import Array, Matrix, as_floats, as_matrix, dense, is_sparse, squared_norms
+from .arrays import Array, Matrix, as_floats, as_matrix, dense, is_sparse, rational, squared_norms
 from .kernel_algebra import BaseKernel
 from .snapshot import Snapshot
 from .value import UserFunction, check_number
@@ -29,6 +29,9 @@ class Linear(BaseKernel):
 
     def diagonal(self, A: Matrix) -> Array:
         return squared_norms(A)
+
+    def exact_gram(self, dots: Callable[[], Array]) -> Array:
+        return dots()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +52,9 @@ class Polynomial(BaseKernel):
 
     def diagonal(self, A: Matrix) -> Array:
         return self._of(squared_norms(A))
+
+    def exact_gram(self, dots: Callable[[], Array]) -> Array:
+        return (rational(self.gamma) * dots() + rational(self.coef0)) ** int(self.degree)
 
     def _of(self, dots: Array) -> Array:
         base = self.gamma * dots + self.coef0

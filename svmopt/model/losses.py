@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +35,16 @@ class Rows:
         return self.C * self.weights
 
 
+class Statement(NamedTuple):
+    """For ``explain``: a loss with a variable of its own, and its part of the dual, in the textbook's symbols."""
+
+    primal: str  # {size} stands for the penalty
+    symbols: str
+    gain: str
+    bounds: tuple[str, ...]
+    slackness: tuple[str, ...]
+
+
 class BaseLoss(Value):
     """What the rest of svmopt asks of a loss."""
 
@@ -42,6 +52,7 @@ class BaseLoss(Value):
     reads_view: ClassVar[bool] = False  # whether the loss needs more than y and f
     owns_intercept: ClassVar[bool] = False  # whether b stands for a variable of the loss
     measures_distance: ClassVar[bool] = False  # whether the decision is a distance from the centre w
+    statement: ClassVar[Statement | None] = None
 
     def expression(self, v: Any) -> Expression:
         """The loss of each row, as a cvxpy expression of the view."""

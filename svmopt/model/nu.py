@@ -9,12 +9,18 @@ import numpy as np
 
 from ..errors import InfeasibleNuError
 from . import piecewise
-from .arrays import EPS, Array, Expression
-from .losses import CLASSIFICATION, NOVELTY, REGRESSION, BaseLoss, Rows
+from .arrays import EPS, Array, Expression, like
+from .losses import CLASSIFICATION, NOVELTY, REGRESSION, BaseLoss, Rows, Statement
 from .terms import Terms, join, tabulate
 from .value import check_number
 
 _SHORTFALL = piecewise.pos(-piecewise.IDENTITY)
+_SHARES = "s_i = weight_i / sum_j weight_j"
+
+
+def _by_case(left: str, right: str, most: str, alpha: str = "alpha_i") -> tuple[str, ...]:
+    cases = {">=": f"{alpha} = 0", "<=": f"{alpha} = {most}", "=": f"0 < {alpha} < {most}"}
+    return tuple(f"{left} {relation} {right}  if {case}" for relation, case in cases.items())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +41,10 @@ class NuHinge(_NuLoss):
     """nu-SVC: (max(0, rho - m) - nu rho) / W."""
 
     task = CLASSIFICATION
+    statement = Statement(
+        "{size} + C (sum_i s_i max(0, rho - y_i f_i) - nu rho)", _SHARES, "0",
+        ("0 <= alpha_i <= C s_i", "sum_i alpha_i = C nu"), _by_case("y_i f_i", "rho", "C s_i"),
+    )  # fmt: skip
 
     def expression(self, v: Any) -> Expression:
         import cvxpy as cp
@@ -46,11 +56,13 @@ class NuHinge(_NuLoss):
         largest = 2 * min(rows.weights[rows.y == side].sum() for side in (1, -1)) / rows.weights.sum()
         if rows.intercept and self.nu > largest * (1 + 4 * EPS):
             raise InfeasibleNuError(
-                f"nu={self.nu:g} is infeasible: the largest feasible nu is {largest:.10g}, "
+                f"nu={self.nu:g} is infeasible: the largest feasible nu is {float(largest):.10g}, "
                 "twice the smaller class's share of the weight."
             )
         table = self._shortfalls(rows, rows.y, np.zeros(len(rows.y)), rows.C)
-        return replace(table, columns=table.columns | {"rho": -rows.y}, prices={"rho": -self.nu * rows.C})
+        return replace(
+            table, columns=table.columns | {"rho": -rows.y}, prices={"rho": -like(rows.weights, self.nu) * rows.C}
+        )
 
     def slack(self, y: Array, f: Array, variables: dict[str, Any], task: str) -> Array:
         return np.maximum(variables["rho"] - y * f, 0)
@@ -60,6 +72,10 @@ class NuEpsilonInsensitive(_NuLoss):
     """nu-SVR: (max(0, |r| - epsilon) + nu epsilon) / W."""
 
     task = REGRESSION
+    statement = Statement(
+        "{size} + C (sum_i s_i max(0, |y_i - f_i| - epsilon) + nu epsilon)", _SHARES, "sum_i y_i alpha_i",
+        ("|alpha_i| <= C s_i", "sum_i |alpha_i| <= C nu"), _by_case("epsilon", "|y_i - f_i|", "C s_i", "|alpha_i|"),
+    )  # fmt: skip
 
     def expression(self, v: Any) -> Expression:
         import cvxpy as cp
@@ -71,7 +87,7 @@ class NuEpsilonInsensitive(_NuLoss):
         # Two hinges equal the formula when epsilon >= 0, which nu <= 1 ensures at an optimum.
         table = join([self._shortfalls(rows, np.full(len(rows.y), s), rows.y, rows.C) for s in (1.0, -1.0)])
         columns = table.columns | {"epsilon": table.sign}
-        return replace(table, columns=columns, prices={"epsilon": self.nu * rows.C})
+        return replace(table, columns=columns, prices={"epsilon": like(rows.weights, self.nu) * rows.C})
 
     def slack(self, y: Array, f: Array, variables: dict[str, Any], task: str) -> Array:
         return np.maximum(np.abs(y - f) - variables["epsilon"], 0)
@@ -82,6 +98,10 @@ class OneClass(_NuLoss):
 
     task = NOVELTY
     owns_intercept = True
+    statement = Statement(
+        "{size} + C (sum_i s_i max(0, -f_i) / nu - rho)", f"rho = -b,  {_SHARES}", "0",
+        ("0 <= alpha_i <= C s_i / nu", "sum_i alpha_i = C"), _by_case("f_i", "0", "C s_i / nu"),
+    )  # fmt: skip
 
     def expression(self, v: Any) -> Expression:
         import cvxpy as cp
@@ -90,7 +110,8 @@ class OneClass(_NuLoss):
 
     def terms(self, rows: Rows, view: Callable[[], Any]) -> Terms:
         ones = np.ones(len(rows.index))
-        return replace(self._shortfalls(rows, ones, 0 * ones, rows.C / self.nu), prices={"b": rows.C})
+        total = rows.C / like(rows.weights, self.nu)
+        return replace(self._shortfalls(rows, ones, 0 * ones, total), prices={"b": rows.C})
 
     def slack(self, y: Array, f: Array, variables: dict[str, Any], task: str) -> Array:
         return np.maximum(-f, 0)
@@ -107,6 +128,11 @@ class SVDD(OneClass):
     """
 
     measures_distance = True
+    statement = Statement(
+        "C (R^2 + sum_i s_i max(0, |w - phi_i|^2 - R^2) / nu)", f"R^2 = 2 b + |w|^2,  {_SHARES}",
+        "sum_i alpha_i <phi_i, phi_i>", ("0 <= alpha_i <= s_i / nu", "sum_i alpha_i = 1"),
+        _by_case("R^2", "|w - phi_i|^2", "s_i / nu"),
+    )  # fmt: skip
 
     def expression(self, v: Any) -> Expression:
         import cvxpy as cp

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, like
 from .piecewise import Piecewise
 
 
@@ -49,8 +49,8 @@ def join(tables: list[Terms]) -> Terms:
         columns={  # type: ignore[misc]
             name: np.concatenate([x.columns.get(name, np.zeros(len(x.t))) for x in tables]) for name in names
         },
-        prices={name: sum(x.prices.get(name, 0.0) for x in tables) for name in names},
-        constant=math.fsum(x.constant for x in tables),
+        prices={name: sum(x.prices.get(name, 0) for x in tables) for name in names},
+        constant=sum(x.constant for x in tables),
     )
 
 
@@ -87,22 +87,26 @@ def _cost_at_zero(term: Term) -> Fraction:
 
 
 def tabulate(loss: Piecewise, rows: Array, direction: Array, origin: Array, cost: Array) -> Terms:
-    """The terms of  sum_i cost_i loss(direction_i (f_i - origin_i)),  where each direction is 1 or -1."""
+    """The terms of  sum_i cost_i loss(direction_i (f_i - origin_i)),  where each direction is 1 or -1.
+
+    They are exact if ``cost`` holds fractions.
+    """
+    direction, origin = like(cost, direction), like(cost, origin)
     terms, constant = decompose(loss)
-    hard = bool(np.isinf(cost).any())
+    hard = bool((cost == math.inf).any())
     if hard and (constant != 0 or not terms[0].lo <= 0 <= terms[0].hi):
         raise ValueError("C=inf needs a loss whose least value is 0. Use a finite C.")
     tables = []
     for t, lo, hi, d in terms:
-        low, high = (float(x) * cost if x else np.zeros(len(rows)) for x in (lo, hi))
+        low, high = (like(cost, x) * cost if x else np.zeros(len(rows)) for x in (lo, hi))
         table = Terms(
             point=rows,
-            t=origin + direction * float(t),
+            t=origin + direction * like(cost, t),
             lo=np.where(direction > 0, low, -high),
             hi=np.where(direction > 0, high, -low),
-            d=float(d) / cost,
+            d=like(cost, d) / cost,
             sign=direction if hi > 0 else -direction,
             columns={"b": np.ones(len(rows))},
         )
         tables.append(table)
-    return replace(join(tables), constant=0.0 if hard else float(constant) * float(cost.sum()))
+    return replace(join(tables), constant=0.0 if hard else like(cost, constant) * cost.sum())

@@ -55,7 +55,13 @@ def search_for_optimum(
     for solver in route.solvers:
         search.solver = solver
         search.form = form if form and solver not in NATIVE else default_form(instance, solver)
-        if solver in NATIVE:
+        if solver in NATIVE and not NATIVE[solver].warm and options.warm_start is not None:
+            raise UnsupportedSolverError(f"{solver} cannot honour warm_start. Use smo, or leave warm_start out.")
+        if solver == "exact":
+            from .exactly import solve_exactly
+
+            solve_exactly(search)
+        elif solver in NATIVE:
             from .native import solve_natively
 
             previous = search.best and search.best.point
@@ -149,6 +155,7 @@ def conclude(search: Search, whole: Instance | None = None, new_row: np.ndarray 
         instance, answer, certificate, solver=best.solver, form=best.form, polished=best.polished,
         iterations=run.iterations, seconds=run.seconds, trace=Trace(search.trace) if search.options.trace else None,
     )  # fmt: skip
+    solution = replace(solution, **getattr(best, "fractions", {}))  # from the exact solver
     if certificate.ok or search.stationary or not search.options.strict:
         return solution
     raise NotCertifiedError(f"{_cause(search)}\n{certificate}", solution)
@@ -159,6 +166,8 @@ def _cause(search: Search) -> str:
     certificate = search.best.certificate
     if limit := search.run.limit_reached:
         return f"{search.best.solver} reached {limit} first. Raise it, or pass strict=False to keep the point."
+    if search.best.solver == "sgd":
+        return "sgd converges too slowly for this tolerance. Pass strict=False to keep its point, or a larger tol."
     if certificate.rounding > certificate.tol / 4:
         return (
             f"Rounding error alone is {certificate.rounding:.0e} of the objective, so float64 cannot prove this "
