@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from ..canonical.limits import require_memory
 from ..model.arrays import Array, Matrix, is_sparse
 
 
@@ -65,6 +66,9 @@ def choose_columns(width: int, names: tuple[str, ...] | None, options: ReadOptio
         features = [j for j in features if j != label]
         if like and like.names and names:
             features = [_position(like.names[j], width, names) for j in like.features]
+            if options.label is None and options.labelled:
+                others = set(range(width)) - ignored - set(features)
+                label = others.pop() if len(others) == 1 else None
     if not features:
         raise ValueError("it has no feature columns. Are they separated by commas, semicolons, tabs or spaces?")
     return Columns(len(features), width, tuple(features), label, names)
@@ -110,6 +114,7 @@ def padded(X: Matrix, width: int) -> Matrix:
     if is_sparse(X):
         X = sparse.csr_array(X)
         return sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    require_memory(8.0 * X.shape[0] * width, f"A dense table of {width:,} features", "Use LIBSVM files throughout.")
     return np.pad(X, ((0, 0), (0, width - X.shape[1])))
 
 

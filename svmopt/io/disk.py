@@ -60,7 +60,7 @@ def _expanded(file: IO[bytes], size: int, path: Path) -> bytes:
     return b"".join(chunks)
 
 
-def read_arrays(path: Path, cost: float = 2) -> dict[str, Array]:
+def read_arrays(path: Path, kind: str, cost: float = 2) -> dict[str, Array]:
     """The arrays of a .npz or .npy file, never unpickled. ``cost`` is the memory needed for each byte of them."""
     with path.open("rb") as file:
         try:
@@ -71,14 +71,14 @@ def read_arrays(path: Path, cost: float = 2) -> dict[str, Array]:
             require_memory(cost * size, f"Reading {path}, which expands to {size / 1e9:,.1f} GB,", _SMALLER)
             file.seek(0)
             if not file.read(6).startswith((b"PK", np.lib.format.MAGIC_PREFIX)):
-                raise ValueError("it is of another kind")
+                raise ValueError("it does not start like one")
             file.seek(0)
             content = np.load(file, allow_pickle=False)
             return {"": content} if isinstance(content, np.ndarray) else {k: np.asarray(content[k]) for k in content}
         except TooLargeError:
             raise
         except Exception as error:  # zipfile and NumPy have a dozen ways to report damage
-            raise ValueError(f"it is truncated, damaged or not made of plain arrays ({error}).") from None
+            raise ValueError(f"it is truncated, damaged or not {kind} ({error}).") from None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from .disk import read_arrays
 
 
 def read_numpy(path: Path, options: ReadOptions) -> Dataset:
-    arrays = {name.lower(): array for name, array in read_arrays(path, cost=10).items()}
+    arrays = {name.lower(): array for name, array in read_arrays(path, "a NumPy file of plain arrays", cost=10).items()}
     pair = next((keys for keys in (("x", "y"), ("data", "target"), ("arr_0", "arr_1")) if {*keys} <= {*arrays}), None)
     if pair is None and len(arrays) != 1:
         raise ValueError(f"it must hold one table, or arrays named X and y, but holds: {', '.join(arrays)}.")

@@ -1,0 +1,5 @@
+"""The ``svmopt`` command."""
+
+from .running import main
+
+__all__ = ["main"]
