@@ -69,6 +69,8 @@ class Estimator(BaseEstimator):
             raise
 
     def _validated(self, X: Any, y: Any) -> tuple[Matrix, Any]:
+        if _is_plain(X, 2) and (self._task == NOVELTY or (_is_plain(y, 1) and len(y) == len(X))):
+            return validate_data(self, X, skip_check_array=True), y
         if self._task == NOVELTY:
             return validate_data(self, X, accept_sparse="csr", dtype=np.float64), None
         return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=self._task == REGRESSION)
@@ -98,8 +100,7 @@ class Estimator(BaseEstimator):
         return solutions, groups[support]
 
     def _evaluator(self, X: Any) -> tuple[int, expansion.Evaluator]:
-        Z = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
-        Z = Z if isinstance(Z, np.ndarray) else as_matrix(Z)
+        Z = as_matrix(validate_data(self, X, accept_sparse="csr", reset=False, skip_check_array=_is_plain(X, 2)))
         if self._planes is not None:
             return Z.shape[0], expansion.linear_values(Z, *self._planes)
         return Z.shape[0], expansion.kernel_values(Z, self.kernel_, self._basis, self._blocks, self.intercept_)
@@ -133,3 +134,9 @@ class Estimator(BaseEstimator):
         tags.input_tags.pairwise = self._precomputed()
         tags.input_tags.sparse = True
         return tags
+
+
+def _is_plain(values: Any, ndim: int) -> bool:
+    """Whether scikit-learn's conversion would change nothing. It costs a small fit a tenth of its time."""
+    plain = type(values) is np.ndarray and values.ndim == ndim and values.size > 0 and values.dtype.kind in "biuf"
+    return plain and (ndim == 2 or bool(np.isfinite(values).all()))

@@ -77,6 +77,6 @@ class NuSVC(_DropInClassifier):
 
     def _scales(self, solutions: list[Solution]) -> Array:
         """LIBSVM divides by rho, which puts the margin at 1."""
-        if any(x.certificate.ok and x.variables["rho"] <= 0 for x in solutions):
+        if any(x.certificate.ok and min(x.variables["rho"], -x.objective) <= 0 for x in solutions):
             raise ValueError(f"nu={self.nu:g} is too small for these overlapping classes: the margin is 0. Raise nu.")
         return super()._scales(solutions) / [x.variables["rho"] or 1.0 for x in solutions]

@@ -66,7 +66,7 @@ class DropIn(Estimator):
             raise ValueError(f"max_iter must be a positive integer, or -1 for no limit, but is {self.max_iter!r}.")
         return Options(
             tol=self.tol, max_iter=None if self.max_iter == -1 else self.max_iter, n_jobs=self.n_jobs,
-            memory=self.cache_size * 2**20, allow_indefinite=True,
+            memory=self.cache_size * 1e6, allow_indefinite=True,
         )  # fmt: skip
 
     def _validated(self, X: Any, y: Any) -> tuple[Matrix, Any]:
@@ -75,7 +75,7 @@ class DropIn(Estimator):
             self.shape_fit_ = X.shape
             return X, y
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         X, y = self._checked_samples(X, reset=True), None if self._task == NOVELTY else column_or_1d(y, warn=True)
         check_consistent_length(X, y)
         self.shape_fit_ = getattr(X, "shape", None) or (len(X),)
@@ -104,7 +104,7 @@ class DropIn(Estimator):
             K = gram(self.kernel, _safe_indexing(X, span), self._samples)
             return expansion.kernel_values(K, self.kernel_, columns, self._blocks, self.intercept_)(slice(None))
 
-        return _count(X), evaluate
+        return row_count(X), evaluate
 
     @property
     def support_vectors_(self) -> Matrix:
@@ -144,7 +144,7 @@ def as_samples(X: Any) -> Any:
 
 
 def gram(function: Callable[[Any, Any], Any], A: Any, B: Any) -> Array:
-    shape = _count(A), _count(B)
+    shape = row_count(A), row_count(B)
     if not all(shape):
         return np.zeros(shape)
     advice = "Pass kernel=svmopt.Kernel(function), which is evaluated in blocks."
@@ -153,7 +153,3 @@ def gram(function: Callable[[Any, Any], Any], A: Any, B: Any) -> Array:
     if K.shape != shape:
         raise ValueError(f"The kernel function must give a Gram matrix of shape {shape}, but gave shape {K.shape}.")
     return K
-
-
-def _count(samples: Any) -> int:
-    return row_count(samples) if hasattr(samples, "shape") else len(samples)

@@ -1,5 +1,6 @@
 """Solving an estimator's problems side by side, and saying so when one is not certified."""
 
+import os
 import warnings
 from dataclasses import replace
 
@@ -36,6 +37,8 @@ def solve_all(svm: SVM, data: Data, problems: list[Problem], options: Options) -
 
     if len(problems) == 1:
         return [solve_one(problems[0])]
+    at_once = options.n_jobs if isinstance(options.n_jobs, int) and options.n_jobs > 0 else os.cpu_count() or 1
+    options = replace(options, memory=options.memory / min(at_once, len(problems)))
     if not _runs_on_threads(svm, options):
         n_jobs, options = options.n_jobs, replace(options, n_jobs=None)
         return Parallel(n_jobs)(map(delayed(solve_one), problems))
@@ -76,4 +79,4 @@ def warn_if_uncertified(solutions: list[Solution], options: Options) -> None:
             "the fit is at best a stationary point, and no bound is claimed."
         )
     if failed:
-        warnings.warn(" ".join(["The fit is not certified.", *reasons]), ConvergenceWarning, stacklevel=5)
+        warnings.warn(" ".join(["The fit is not certified.", *reasons]), ConvergenceWarning, stacklevel=4)

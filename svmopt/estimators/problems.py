@@ -45,7 +45,7 @@ class Problem:
 
 
 def row_count(value: Any) -> int:
-    return len(value) if isinstance(value, tuple) else next(iter(getattr(value, "shape", ())), 0)
+    return len(value) if isinstance(value, list | tuple) else next(iter(getattr(value, "shape", ())), 0)
 
 
 def whole(data: Data) -> list[Problem]:

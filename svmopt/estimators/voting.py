@@ -24,8 +24,11 @@ class Classifier(ClassifierMixin, Estimator):
         return True
 
     def _split(self, data: Data, y: Any) -> tuple[Data, list[Problem], Array]:
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU" and (y.dtype.kind != "f" or (y != np.floor(y)).any()):
+            check_classification_targets(y)
         labels, inverse = np.unique(y, return_inverse=True)
+        if len(labels) > max(len(y) / 2, 10):  # it warns that these may be regression targets
+            check_classification_targets(y)
         weights = _class_weights(self.class_weight, labels, np.bincount(inverse, data.weights))
         self.classes_, self.class_weight_ = labels[weights > 0], weights[weights > 0]
         if len(self.classes_) < 2:

@@ -34,8 +34,7 @@ class _Wrapper(Estimator):
             try:
                 self.solutions_, _ = self._fit(X, y, sample_weight, side)
             except ValueError as error:
-                n = row_count(X) or len(X) if side and isinstance(data, dict) else None
-                longer = [name for name, x in side.items() if n and max(row_count(x), _list_length(x)) > n]
+                longer = [k for k, x in data.items() if row_count(x) > row_count(X)] if isinstance(data, dict) else []
                 if not longer or isinstance(error, SVMError):
                     raise
                 raise ValueError(
@@ -83,10 +82,6 @@ def side_data(data: Any, columns: dict[str, Any]) -> dict[str, Any]:
     if data is not None and not hasattr(data, "keys"):
         raise ValueError(f"data must be a data frame or a dict of arrays, not a {type(data).__name__}.")
     return ({} if data is None else dict(data)) | columns
-
-
-def _list_length(value: Any) -> int:
-    return len(value) if isinstance(value, list) else 0
 
 
 class SVMClassifier(Classifier, _Wrapper):
