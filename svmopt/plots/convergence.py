@@ -45,7 +45,8 @@ def gap_against_time(
         ax.plot(frame[x], gap, ".-", markevery=1 + len(frame) // 40, label=literal(name))
     ax.set(xscale="log", yscale="log")
     ax.grid(alpha=0.25)
-    ax.legend(frameon=False)
+    # Named outright, since matplotlib leaves out a label that starts with an underscore.
+    ax.legend(ax.lines[-len(named) :], [literal(name) for name, _ in named], frameon=False)
     return finish(ax, x, "relative duality gap")
 
 

@@ -104,4 +104,5 @@ def _draw_rows(ax: Axes, solution: Solution, across: Array, up: Array, y: Any) -
             ax.scatter(across[rows], up[rows], c=colours[rows], zorder=3, **style)
             key = {"marker": style["marker"], "markersize": style["s"] ** 0.5, "mec": style.get("edgecolors", GREY)}
             keys.append(Line2D([], [], color=GREY, linestyle="", label=f"{style['label']} ({len(rows):,})", **key))
-    ax.legend(handles=keys, fontsize="small", framealpha=0.9, edgecolor="none", handletextpad=0.2)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.5, "ncols": 3}  # hides no row
+    ax.legend(handles=keys, fontsize="small", frameon=False, handletextpad=0.1, columnspacing=0.8, **place)

@@ -17,8 +17,8 @@ def axes_or_new(ax: Axes, panels: int = 1) -> Axes:
 
 
 def literal(name: Any) -> str:
-    """A user's name as a label: matplotlib would read $...$ as a formula."""
-    return str(name).replace("$", r"\$")
+    """A user's name or number as a label: matplotlib would read $...$ as a formula."""
+    return (f"{name:.6g}" if isinstance(name, float) else str(name)).replace("$", r"\$")
 
 
 def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:

@@ -2,17 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn import datasets, model_selection, preprocessing
 
+from ..canonical.limits import require_memory
+from ..io import read_data
 from ..model.arrays import Array, Matrix, as_matrix, dense, is_sparse
 from .digests import digest
 
-SCALINGS = ("none", "standard", "minmax")
+_SCALERS = {
+    "standard": preprocessing.StandardScaler,
+    "minmax": partial(preprocessing.MinMaxScaler, (-1, 1)),
+    "maxabs": preprocessing.MaxAbsScaler,
+}
+SCALINGS = ("none", *_SCALERS)
 _BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 
 
@@ -41,8 +48,6 @@ def load(source: Any, folder: Path) -> Dataset:
             raise ValueError(f"scikit-learn's bundled sets are {', '.join(_BUNDLED)}, and take no reading options.")
         source = getattr(datasets, f"load_{name}")(return_X_y=True)
     elif isinstance(source, str | Path):
-        from ..io import read_data
-
         source = read_data(folder / Path(source).expanduser(), **options)
     if not isinstance(source, tuple | list) or len(source) not in (2, 3):
         raise ValueError('it must be a path, "sklearn:NAME", a table with a path, (X, y) or (X, y, data).')
@@ -59,17 +64,23 @@ def load(source: Any, folder: Path) -> Dataset:
 
 def split(data: Dataset, folds: int, fold: int, seed: int, stratified: bool) -> tuple[Array, Array]:
     """The training and test rows: scikit-learn's shuffled folds."""
-    kind = model_selection.StratifiedKFold if stratified else model_selection.KFold
-    strata = np.unique(np.asarray(data.y), return_inverse=True)[1] if stratified else None
-    return list(kind(folds, shuffle=True, random_state=seed).split(data.X, strata))[fold]
+    if not stratified:
+        return list(model_selection.KFold(folds, shuffle=True, random_state=seed).split(data.X))[fold]
+    labels, counts = np.unique(np.asarray(data.y), return_counts=True)
+    if counts.min() < 2:
+        raise ValueError(
+            f"Class {labels[counts.argmin()]} has only one row. If y is a quantity, use a regression loss."
+        )
+    return list(model_selection.StratifiedKFold(folds, shuffle=True, random_state=seed).split(data.X, data.y))[fold]
 
 
 def scaled(train: Matrix, test: Matrix, scaling: str) -> tuple[Matrix, Matrix]:
-    """Both parts under a scaling fitted on the training part. Sparse data is not shifted, so it stays sparse."""
+    """Both parts under a scaling fitted on the training part."""
     if scaling == "none":
         return train, test
-    if scaling == "standard":
-        scaler = preprocessing.StandardScaler(with_mean=not is_sparse(train))
-    else:
-        scaler = preprocessing.MaxAbsScaler() if is_sparse(train) else preprocessing.MinMaxScaler((-1, 1))
+    if scaling != "maxabs":  # the others shift zeros
+        size = 16.0 * (train.shape[0] + test.shape[0]) * train.shape[1]
+        require_memory(size, f"The {scaling} scaling", 'Use scale = "maxabs", which keeps sparse data sparse.')
+        train, test = dense(train), dense(test)
+    scaler = _SCALERS[scaling]()
     return scaler.fit_transform(train), scaler.transform(test)

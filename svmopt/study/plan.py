@@ -69,25 +69,19 @@ def plan(spec: Mapping[str, Any], folder: Path) -> tuple[dict[str, Dataset], lis
     seeds = _listed(spec.get("seeds", 0), "seeds")
     if not all(isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**32 for seed in seeds):
         raise ValueError(f"seeds must be whole numbers from 0 to 2^32 - 1, but are {seeds}.")
-    sources, grids = _named(spec.get("data"), "data"), _grids(spec, folder)
-    settings = sum(math.prod(map(len, grid.values())) for _, grid in grids.values())
-    if (size := settings * len(sources) * len(solvers) * protocol.folds * len(seeds)) > MOST_CELLS:
-        raise TooLargeError(f"The study has {size:,} cells, and the limit is {MOST_CELLS:,}. Split it.")
-    data, cells = {}, []
+    sources = _named(spec.get("data"), "data")
+    repeats = len(sources) * len(solvers) * protocol.folds * len(seeds)
+    settings = [(*x, digest((x[-1], vars(protocol)))) for x in _settings(spec, folder, repeats)]
+    data = {}
     for name, source in sources.items():
         with _blaming(f"Data set {name!r}"):
             data[name] = load(source, folder)
-    for variant, (base, grid) in grids.items():
-        for values in product(*grid.values()):
-            with _blaming(f"Variant {variant!r}"):
-                svm = base.replace(**(parameters := dict(zip(grid, values, strict=True))))
-            setup = digest((svm, vars(protocol)))
-            cells += [
-                Cell(name, variant, parameters, solver, fold, int(seed), svm, protocol, setup)
-                for name, solver, seed, fold in product(data, solvers, seeds, range(protocol.folds))
-            ]
-    order = {name: position for position, name in enumerate(data)}
-    return data, sorted({cell.key: cell for cell in cells}.values(), key=lambda cell: order[cell.dataset])
+    cells = (
+        Cell(name, variant, parameters, solver, fold, int(seed), svm, protocol, setup)
+        for name, (variant, parameters, svm, setup) in product(data, settings)
+        for solver, seed, fold in product(solvers, seeds, range(protocol.folds))
+    )
+    return data, list({cell.key: cell for cell in cells}.values())
 
 
 def _protocol(spec: Mapping[str, Any]) -> Protocol:
@@ -101,21 +95,32 @@ def _protocol(spec: Mapping[str, Any]) -> Protocol:
     return Protocol(int(folds), scale, options)
 
 
-def _grids(spec: Mapping[str, Any], folder: Path) -> dict[str, tuple[SVM, dict[str, list[Any]]]]:
-    """Each variant, with its own parameters and those of the study's that it has."""
-    shared, grids = _table(spec.get("parameters", {}), "parameters"), {}
+def _settings(spec: Mapping[str, Any], folder: Path, repeats: int) -> list[tuple[str, dict[str, Any], SVM]]:
+    """Each variant at each point of its grid. A nested parameter applies wherever it exists."""
+    shared, size = _table(spec.get("parameters", {}), "parameters"), 0
+    settings: list[tuple[str, dict[str, Any], SVM]] = []
     for name, entry in _named(spec.get("variants", {"hinge": {}}), "variants").items():
         with _blaming(f"Variant {name!r}"):
             fields = dict(entry) if isinstance(entry, Mapping) else {"svm": entry}
             own = _table(fields.pop("parameters", {}), "parameters")
-            svm = declaration(fields, folder)
-            grid = shared | own
-            grid = {key: [setting(key, x) for x in _listed(values, key)] for key, values in grid.items()}
-            known = svm.replace(**{k: x[0] for k, x in grid.items() if "__" not in k}).nested_parameters()
-            grids[name] = svm, {key: values for key, values in grid.items() if key in known or key in own}
-    if unused := [key for key in shared if not any(key in grid for _, grid in grids.values())]:
-        raise ValueError(f"No variant has the parameter {unused[0]!r}. Nested ones are written as kernel__gamma.")
-    return grids
+            base = declaration(fields, folder)
+            grid = {key: [setting(key, x) for x in _listed(values, key)] for key, values in (shared | own).items()}
+        if (size := size + repeats * math.prod(map(len, grid.values()))) > MOST_CELLS:
+            raise TooLargeError(f"The study has {size:,} cells or more, and the limit is {MOST_CELLS:,}. Split it.")
+        with _blaming(f"Variant {name!r}"):
+            for values in product(*grid.values()):
+                point = dict(zip(grid, values, strict=True))
+                known = base.replace(**{k: x for k, x in point.items() if "__" not in k}).nested_parameters()
+                point = {key: value for key, value in point.items() if key in known}
+                settings.append((name, point, base.replace(**point)))
+            _require_used(own, [point for variant, point, _ in settings if variant == name])
+    _require_used(shared, [point for _, point, _ in settings])
+    return settings
+
+
+def _require_used(parameters: Mapping[str, Any], points: list[dict[str, Any]]) -> None:
+    if unused := [key for key in parameters if not any(key in point for point in points)]:
+        raise ValueError(f"No declaration has the parameter {unused[0]!r}. Nested ones look like kernel__gamma.")
 
 
 def _table(value: Any, name: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from ..io.disk import naming, read_text
 from .datasets import Dataset
 from .plan import Cell, plan
 from .table import RESULTS, Record, TableFile, as_frame, encoded, opened
@@ -62,10 +63,8 @@ def run_study(
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise ValueError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    with naming(path):
+        return tomllib.loads(read_text(path))
 
 
 def _provenance(cell: Cell, data: dict[str, Dataset]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Running one cell."""
 
 import platform
+import warnings
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -8,10 +9,13 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
+from sklearn.exceptions import ConvergenceWarning
 
 from ..errors import NotCertifiedError, SVMError
+from ..estimators import SVMClassifier
 from ..model.kernels import RBF, Linear
 from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION
+from ..options import Options
 from ..solution import Solution
 from ..svm import SVM
 from .datasets import Dataset, scaled, split
@@ -20,10 +24,23 @@ from .plan import Cell
 _PACKAGES = ("svmopt", "numpy", "scipy", "scikit-learn", "numba", "cvxpy", "osqp", "clarabel")
 
 
+class _OneVsOne(SVMClassifier):
+    """The estimator under the study's own options."""
+
+    def __init__(self, svm: SVM, options: Options) -> None:
+        super().__init__(svm, n_jobs=1)
+        self.options = options
+
+    def _options(self) -> Options:
+        super()._options()
+        return self.options
+
+
 def run_cell(cell: Cell, data: Dataset) -> tuple[str, dict[str, Any]]:
     """The cell's key and its results. A failure is a result too."""
     try:
-        results = _fit_and_score(cell, data)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the row says so
+            results = _fit_and_score(cell, data)
     except NotCertifiedError as error:
         results = failure(error) | (_proof([error.solution]) if error.solution else {})
     except Exception as error:  # a user's function may raise anything
@@ -47,9 +64,14 @@ def _fit_and_score(cell: Cell, data: Dataset) -> dict[str, Any]:
         X, Z = scaled(train.X, test.X, protocol.scale)
     _warm_up(cell.solver, svm.kernel.linear)
     options = protocol.options | {"solver": cell.solver, "n_jobs": 1}
-    model = svm.solve(X, train.y, data=train.side, **options)
-    solutions = [model]
-    proof = _proof(solutions)
+    if task == CLASSIFICATION and len(np.unique(np.asarray(train.y))) > 2:
+        model: Any = _OneVsOne(svm, Options(**options)).fit(X, train.y, data=train.side)
+        proof = _proof(model.solutions_)
+        if not proof["certified"] and options.get("strict", True):
+            return proof | failure(NotCertifiedError("a pair of classes reached max_iter or time_limit first."))
+    else:
+        model = svm.solve(X, train.y, data=train.side, **options)
+        proof = _proof([model])
     sizes = {"train_rows": len(fitted), "test_rows": len(held_out)}
     scores = _scores(task, model, Z, test.y) | {"train_score": _scores(task, model, X, train.y)["score"]}
     return proof | sizes | scores | {"status": "ok" if proof["certified"] else "uncertified"}

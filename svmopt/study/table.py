@@ -12,6 +12,8 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from ..io.disk import replacing
+
 RESULTS = (
     "status", "metric", "score", "train_score", "auc", "rmse", "certified", "primal", "dual", "relative_gap", "kkt",
     "assumptions", "support_vectors", "iterations", "seconds", "solved_by", "train_rows", "test_rows", "error", "svm",
@@ -38,14 +40,12 @@ def encoded(row: dict[str, Any]) -> Record:
 
 
 def as_frame(records: Iterable[Record], columns: list[str]) -> pd.DataFrame:
-    return read_table(io.StringIO(_lines(records, columns, header=True)))
+    return read_table(io.BytesIO(_lines(records, columns, header=True)))
 
 
 def read_table(path: Any) -> pd.DataFrame:
     """A study's table, with its text as it was before it was guarded for spreadsheets."""
-    frame = pd.read_csv(
-        path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    frame = pd.read_csv(path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""])
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = frame[name].map(lambda x: x.removeprefix("'") if isinstance(x, str) else x)
     return frame
@@ -65,12 +65,14 @@ class TableFile:
     def rewrite(self, records: list[Record], columns: list[str]) -> None:
         """Replace the file in one step, so that a kill leaves the old table or the new."""
         self.records, self.columns = records, columns
-        draft = self.path.with_name(f".{self.path.name}.draft")
-        _write(draft, "w", _lines(records, columns, header=True))
-        draft.replace(self.path)
+        with replacing(self.path) as file:
+            file.write(_lines(records, columns, header=True))
 
     def append(self, record: Record) -> None:
-        _write(self.path, "a", _lines([record], self.columns, header=False))
+        with self.path.open("ab") as file:
+            file.write(_lines([record], self.columns, header=False))
+            file.flush()
+            os.fsync(file.fileno())
         self.records.append(record)
 
 
@@ -87,16 +89,9 @@ def opened(path: Path) -> Iterator[TableFile]:
         yield TableFile(path)
 
 
-def _lines(records: Iterable[Record], columns: list[str], header: bool) -> str:
+def _lines(records: Iterable[Record], columns: list[str], header: bool) -> bytes:
     writer = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
     if header:
         writer.writeheader()
     writer.writerows(records)
-    return text.getvalue()
-
-
-def _write(path: Path, mode: str, text: str) -> None:
-    with path.open(mode, encoding="utf-8", errors="replace", newline="") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
+    return text.getvalue().encode(errors="replace")
