@@ -51,6 +51,8 @@ class _BlasHold:
     def _set(self, counts: list[int]) -> None:
         for library, count in zip(_libraries(), counts, strict=True):
             library.set_num_threads(count)
+            if hasattr(library, "clear_controlling_thread"):  # or only this thread could set limits again
+                library.clear_controlling_thread()
 
 
 _hold = _BlasHold()

@@ -16,14 +16,14 @@ class Forms:
     On a path, the last instance's compiled problem is reused where only its parameters differ.
     """
 
-    def __init__(self, instance: Instance, scaled: bool = False) -> None:
-        self.instance, self.scaled = instance, scaled
+    def __init__(self, instance: Instance, scaled: bool = False, unit: float | None = None) -> None:
+        self.instance, self.scaled, self.unit = instance, scaled, unit
         self.on_path, self.reused = "path" in instance.shared and not scaled, False
 
     @cached_property
     def primal(self) -> Primal:
         reusable = self.on_path and self.instance.obstacle is None and self.instance.qp.curve is None
-        return self._reuse("primal", lambda: Primal(self.instance, self.scaled, reusable), reusable)
+        return self._reuse("primal", lambda: Primal(self.instance, self.scaled, reusable, self.unit), reusable)
 
     @cached_property
     def box_dual(self) -> BoxDual:

@@ -23,7 +23,9 @@ class Primal:
     features of unit size, and the objective is divided by ``unit``. If ``reusable``, C is a parameter.
     """
 
-    def __init__(self, instance: Instance, scaled: bool = False, reusable: bool = False) -> None:
+    def __init__(
+        self, instance: Instance, scaled: bool = False, reusable: bool = False, unit: float | None = None
+    ) -> None:
         require_room(instance, "primal")
         svm, data, n = instance.svm, instance.data, instance.n
         self.instance, self.factor = instance, None
@@ -67,7 +69,9 @@ class Primal:
             objective += (svm.loss_factor if self.C is None else self.C) * total
         self.objective = objective if svm.objective_factor == 1 else svm.objective_factor * objective
         typical = svm.objective_factor * svm.loss_factor * float(data.weights[instance.rows].mean())
-        self.unit = typical if scaled and math.isfinite(typical) else 1.0
+        if math.isinf(typical):  # a hard margin's objective is about 1 / |phi|^2
+            typical = 1 / (float(instance.base_space.diagonal.mean()) or 1.0)
+        self.unit = unit or typical if scaled else 1.0
         minimised = self.objective if self.unit == 1 else self.objective / self.unit
         self.problem = cp.Problem(cp.Minimize(minimised), list(self.constraints.values()))
         self.variables = {"w": self.w} | ({"b": self.b} if svm.has_intercept else {})

@@ -60,6 +60,7 @@ def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
     beta, u, vector = start.beta.copy(), start.u, start.vector
     free, deadline = (beta > qp.lo) & (beta < qp.hi), run.work + budget
     best, idle, settled = -np.inf, 0, False
+    deadline = min(deadline, run.work + (100 + 20 * len(beta)) * _factoring_work(qp, min(len(beta), _MOST_FREE)))
     while run.work < deadline and run.seconds_left > 0 and np.count_nonzero(free) <= _MOST_FREE:
         vector = _synchronised(qp, beta, vector)
         s, noise = qp.shortfall(vector) - qp.d * beta, qp.rounding(vector, u) + EPS * qp.d * np.abs(beta)
@@ -128,7 +129,7 @@ def _solve_patch(
     """Optimise ``beta`` and ``free`` in place. Returns u, the change in w, and whether it finished."""
     change, seen, batch = np.zeros(patch.rows.shape[1]), set(), len(beta)
     sizes = np.abs(patch.rows)
-    for _ in range(10 * len(beta) + 50):
+    for _ in range(5 * len(beta) + 30):
         if run.work > deadline or run.seconds_left <= 0:
             break
         before, count = beta.copy(), np.count_nonzero(free)

@@ -21,6 +21,11 @@ from .run import Run
 from .start import nudge
 
 _BLOCK = 1024
+_WHOLE = 1024
+_STOP = 0.2
+_SHR = 1
+_LIM = 4
+_KEEP = 0.5
 _AIM = 0.5  # of the tolerance
 _SINGLE_NOISE = 2e-7  # the error of a float32 kernel value
 
@@ -110,7 +115,7 @@ class SMO(Method):
         super().__init__(qp, run)
         self.aim = _AIM * run.tol
         self.dtype: Any = np.float32 if qp.space.single_precision else np.float64
-        self.block = Block(qp, self.dtype, _BLOCK)
+        self.block = Block(qp, self.dtype, 4096)
 
     def __call__(self, start: Point) -> Point:
         """Iterate until the active terms' gap is small, or until polishing looks the cheaper way on."""
@@ -118,10 +123,11 @@ class SMO(Method):
         s = qp.shortfall(qp.vector(start.beta)) - qp.d * start.beta
         dual = float(start.beta @ (qp.t + s)) / 2 + qp.constant
         active = _Active(qp, start.beta, s, self.dtype, run.memory / 2)
-        begun, corrected_at, aimed, best = run.work, np.inf, False, (np.inf, run.work)
+        work, debt, corrected_at, aimed = run.work, 0.0, np.inf, False
         rounding = EPS * np.abs(qp.t).max()
         while True:
             gap, worst, undecided = active.measure()
+            self.undecided = undecided
             relative = gap / abs(dual) if dual else np.inf if gap else 0.0
             run.report("smo", relative, active.point)
             if not aimed and (relative < 100 * self.aim or worst < 1e-3 * np.abs(qp.t).max()):
@@ -136,11 +142,10 @@ class SMO(Method):
                     active.rows = RowCache(qp.space, active.rows.points, self.dtype, run.memory / 2)
                 corrected_at = worst
                 continue
-            if relative < best[0] / 2:
-                best = relative, run.work
-            patience = polishing_work(qp, undecided, len(active.s)) if run.polish else np.inf
-            stalled = run.work - best[1] > max(min(patience, 2e10), 2 * (best[1] - begun))
-            if done or stalled or run.limit_reached or not np.isfinite(worst):
+            # Work is counted in polishes at the present price, which falls as the terms settle.
+            price = polishing_work(qp, undecided, len(active.s)) + (0 if run.polish else 3e8)
+            work, debt = run.work, debt + (run.work - work) / min(price, 1e9 + 10 * len(s) ** 2 * qp.space.cost)
+            if done or debt > 2 or run.limit_reached or not np.isfinite(worst):
                 break
             self._shrink(active, worst)
             gain = self._step(active, worst, worst * self.aim / relative)
@@ -154,7 +159,7 @@ class SMO(Method):
         """Set aside the terms that sit at a bound and press against it."""
         if len(active.s) > _BLOCK:
             wish = np.maximum(active.up, active.down)
-            kept = (wish > -worst) | (active.label < 0) & (len(active.levels) > 0)
+            kept = (wish > -worst * _SHR) | (active.label < 0) & (len(active.levels) > 0)
             if 1 < np.count_nonzero(kept) < 0.7 * len(kept):
                 for group in range(len(active.levels)):  # each group keeps a term for either direction
                     for scores in (active.up, active.down):
@@ -163,11 +168,13 @@ class SMO(Method):
 
     def _select(self, active: _Active) -> Array:
         """Up to half from the last block, free terms first; then the worst violators in each direction."""
-        if len(active.s) <= _BLOCK:
+        if len(active.s) <= _BLOCK or (
+            len(active.s) <= _WHOLE and self.undecided > len(active.s) / 2 and self.run.iterations
+        ):
             return np.arange(len(active.s))
         last = np.flatnonzero(active.age)
         last = last[(active.up[last] > -np.inf) & (active.down[last] > -np.inf)]
-        chosen = [last[np.argsort(active.age[last], kind="stable")[: _BLOCK // 2]]]
+        chosen = [last[np.argsort(active.age[last], kind="stable")[: int(_BLOCK * _KEEP)]]]
         labels = [*range(len(active.levels)), *[-1] * bool(len(active.loose))]
         count = (_BLOCK - len(chosen[0])) // (2 * len(labels))
         for scores in (active.up, active.down):
@@ -187,10 +194,10 @@ class SMO(Method):
         run, block = self.run, self._select(active)
         block = block[np.argsort(active.label[block] % (len(active.levels) + 1), kind="stable")]
         if self.block.dtype != self.dtype:
-            self.block = Block(self.qp, self.dtype, _BLOCK)
+            self.block = Block(self.qp, self.dtype, 4096)
         run.work += self.block.load(active.terms[block])
-        stop = max(0.01, min(enough / worst, 0.5)) if len(block) == len(active.s) else 0.2
-        limit = run.allowance(4 * len(block) + 100 if run.observer is None else 8 + run.iterations // 4)
+        stop = max(0.01, min(enough / worst, 0.5)) if len(block) == len(active.s) else _STOP
+        limit = run.allowance(int(_LIM * len(block)) + 100 if run.observer is None else 8 + run.iterations // 4)
         beta = active.beta[block]
         steps = self.block.solve(beta, active.excess[block], worst, stop, limit)
         gain, work = active.advance(block, beta)

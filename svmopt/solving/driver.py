@@ -48,6 +48,10 @@ def search_for_optimum(
     forms: "Forms | None" = None, new_row: np.ndarray | None = None,
 ) -> Search:  # fmt: skip
     """Try the route's solvers in turn. A ``form`` binds the cvxpy solvers only."""
+    if options.trace:  # a rehearsal loads libraries and compiled code, which are no part of the method's time
+        rehearsal = replace(options, trace=False, strict=False, max_iter=50, time_limit=None, progress=None)
+        search_for_optimum(Instance(instance.svm, instance.data), rehearsal, started, form, None, new_row)
+        started = time.perf_counter()
     route, search = choose_route(instance, options.solver), Search(instance, options, started)
     assumptions = _check_kernels(instance, options)
     if instance.obstacle is None:

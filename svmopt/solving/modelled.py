@@ -1,7 +1,7 @@
 """Running a cvxpy solver: on the textbook's problem, then on its scaled twin, then more tightly."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,23 +17,20 @@ from ..solvers import backends
 from ..solvers.active_set import polishing_work, snap
 from ..solvers.backends import SolverFailedError
 from ..solvers.newton import Newton
-from ..verification.conic import examine_conic, proves_infeasible
+from ..verification.conic import proves_infeasible
+from ..verification.conic_model import examine_model
 from .search import Candidate, Search
 
 
 def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
     instance, options = search.instance, search.options
     backends.require_limits(search.solver, options.max_iter, options.time_limit)
-    scaled = Forms(instance, scaled=True)
-    attempts = [(textbook, 0), (scaled, 1), (scaled, 2)]
-    if instance.obstacle is not None:  # nothing polishes these, so the solver itself must be accurate
-        attempts = [(textbook, 1), (scaled, 1), (textbook, 2), (scaled, 2)]
-    for forms, accuracy in attempts if options.strict else [(textbook, 0)]:
+    for forms, accuracy in _attempts(search, textbook):
         try:
             candidate = _attempt(search, forms, accuracy)
         except SolverFailedError as failure:
             search.failures.append(str(failure))
-            _diagnose(search, scaled, failure.status)
+            _diagnose(search, failure.status)
             continue
         if instance.obstacle is None:
             if not search.ok and not search.run.limit_reached:
@@ -42,6 +39,20 @@ def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
                 _polish(search, candidate)
         if search.over:
             return
+
+
+def _attempts(search: Search, textbook: Forms) -> Iterator[tuple[Forms, int]]:
+    """Each problem to try, with a level of accuracy."""
+    instance, conic = search.instance, search.instance.obstacle is not None
+    yield textbook, int(conic and search.options.strict)  # nothing polishes a conic answer
+    if search.options.strict:
+        yield Forms(instance, scaled=True), 1
+        for accuracy in (2, 1, 2) if conic else (2,):
+            # Solvers' tolerances are absolute below 1, so the objective is now measured in its own size.
+            size = abs(search.best.certificate.primal) if search.best else 0.0
+            yield Forms(instance, scaled=True, unit=size / 100 if 0 < size < math.inf else None), accuracy
+        if conic:
+            yield textbook, 2
 
 
 def _polish(search: Search, candidate: Candidate) -> None:
@@ -127,19 +138,11 @@ def _judge(search: Search, forms: Forms, result: tuple[float, Any]) -> Candidate
 
 def judge_conic(search: Search, forms: Forms, answer: Answer, x: Any, z: Any) -> Candidate:
     """Bound p* by the user's objective at the answer's model, and by the conic dual at z."""
-    instance, primal = search.instance, forms.primal
-    values = instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
-    alpha = np.where(np.abs(answer.alpha) > 1e-7 * np.abs(answer.alpha).max(), answer.alpha, 0)
-    answer = replace(answer, values=values, alpha=alpha)
-    primal.adopt(answer)
-    constraints = [c for name, c in primal.constraints.items() if name not in ("decision", "slack")]
-    if "slack" in primal.constraints:  # the slacks were just computed from the model
-        constraints.remove(primal.constraints["margin"])
-    certificate = examine_conic(forms.program, x, z, primal.objective, constraints, primal.unit, search.options.tol)
+    certificate, answer = examine_model(forms.primal, forms.program, answer, x, z, search.options.tol)
     return Candidate(certificate, lambda: answer, None, search.solver, search.form)
 
 
-def _diagnose(search: Search, forms: Forms, status: str) -> None:
+def _diagnose(search: Search, status: str) -> None:
     """A solver's word that there is no solution is only a hint to look for the proof."""
     instance, svm = search.instance, search.instance.svm
     if instance.obstacle is None:
@@ -149,13 +152,18 @@ def _diagnose(search: Search, forms: Forms, status: str) -> None:
     elif math.isinf(svm.C) and not svm.loss.reads_view:
         plain = Instance(svm.replace(penalty=L2(), extra_cost=None, constraints=()), instance.data)
         Search(plain, search.options, search.run.started).require_feasible()
+        if not svm.constraints:
+            return
     if "infeasible" not in status and "unbounded" not in status:
         return
-    result = backends.solve_program(forms.program, 1, search.run, {})
-    if "PrimalInfeasible" in str(result.status) and proves_infeasible(forms.program, ray := np.array(result.z)):
+    program = Forms(instance, scaled=True).program
+    result = backends.solve_program(program, 1, search.run, {})
+    if "PrimalInfeasible" in str(result.status) and proves_infeasible(program, ray := np.array(result.z)):
         if math.isinf(svm.C) and instance.data.task == CLASSIFICATION and not svm.constraints:
-            raise NotSeparableError("No model has zero loss on every row, as C=inf demands. Use a finite C.", ray)
-        raise InfeasibleError("The constraints are contradictory: no model satisfies them. Relax or drop one.", ray)
+            raise NotSeparableError(
+                "To six digits, no model has the zero loss that C=inf demands. Use a finite C.", ray
+            )
+        raise InfeasibleError("The constraints are contradictory, to six digits. Relax or drop one.", ray)
     if "DualInfeasible" in str(result.status):
         raise UnboundedError(
             "The objective is unbounded below, by Clarabel's test. Bound or penalise the extra variables, and "

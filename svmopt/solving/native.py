@@ -29,7 +29,7 @@ def solve_natively(search: Search, start: Point) -> None:
         if search.over or not method.resumable:
             return
         certificate = latest.certificate
-        gained = certificate.dual - best_dual > 0.01 * min(certificate.gap, abs(certificate.dual))
+        gained = certificate.dual - best_dual > 0.1 * min(certificate.gap, abs(certificate.dual))
         blocked = certificate.rounding > max(search.options.tol, abs(certificate.relative_gap) / 10)
         idle = 0 if (latest.error < least_error / 2 or gained) and not blocked else idle + 1
         least_error, best_dual = min(least_error, latest.error), max(best_dual, certificate.dual)

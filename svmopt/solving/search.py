@@ -69,7 +69,11 @@ class Search:
     def record(self, certificate: Certificate, phase: str, seconds: float | None = None) -> None:
         if self.options.trace:
             bounds = certificate.primal, certificate.dual, certificate.relative_gap
-            self.trace.append(TracePoint(self.run.iterations, seconds or self.run.seconds, *bounds, phase))
+            last = self.trace[-1] if self.trace else None
+            if last is not None and (last.iteration, last.phase) == (self.run.iterations, phase):
+                self.trace.pop()
+            seconds = max(seconds or self.run.seconds, last.seconds if last else 0.0)
+            self.trace.append(TracePoint(self.run.iterations, seconds, *bounds, phase))
 
     def _observe(self, phase: str, point: Point, seconds: float) -> None:
         self.record(self.judge(point).certificate, phase, seconds)
