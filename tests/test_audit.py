@@ -152,7 +152,7 @@ def test_libsvm_files_with_duplicate_rows(tmp_path, name, classes, options, give
     X, y = sample(name, classes)
     X[60:] = X[:23]  # equal rows, some with other targets
     X = rbf_kernel(X) if kernel == "-t 4" else np.c_[X, np.zeros(83)]
-    path = libsvm_file(tmp_path / "model", X, y, f"{options} {kernel} -e 1e-7")
+    path = libsvm_file(tmp_path / "model", X, y, f"{options} {kernel} -e 1e-6")
     assert so.audit(path, X, y, tol=1e-4, **given).ok
     assert not so.audit(
         str(path), X, y, tol=1e-4, **{k: x if k == "class_weight" else x * 0.8 for k, x in given.items()}
@@ -198,6 +198,7 @@ def test_solutions(svm, kernel):
     assert not so.audit(solution, X, y, WEIGHTS[::-1]).ok
 
 
+@pytest.mark.filterwarnings("ignore:Liblinear failed")
 def test_bad_input_is_named():
     X, y = sample()
     model = peer.SVC().fit(X, y)

@@ -83,6 +83,11 @@ def test_a_dict_that_was_not_sliced_is_explained():
         cross_validate(SVMClassifier(FAIR), X, y, cv=2, params={"data": {"z": z}}, error_score="raise")
 
 
+def test_misspelt_weights_are_not_taken_for_side_data():
+    with pytest.raises(ValueError, match="Use sample_weight="):
+        SVMClassifier().fit(X, y, sample_weights=np.ones(60))
+
+
 def test_grid_search_reaches_nested_parameters():
     svm = so.SVM(so.MarginLoss(lambda m, tau: cp.maximum(1 - m, tau * (m - 1)), tau=0.3), kernel=so.RBF())
     pipeline = make_pipeline(StandardScaler(), SVMClassifier(svm))

@@ -60,7 +60,7 @@ class _Model:
                 scale *= variables["rho"]
             w = None if self.w is None else scale * self.w[m]
             certificates.append(certify(
-                svm, part.X, part.y, scale * coef * signs, scale * self.intercepts[m], w, scale * coef,
+                svm, part.X, part.y, scale * coef * signs + 0.0, scale * self.intercepts[m], w, scale * coef,
                 variables=variables, sample_weight=part.weights, tol=tol,
             ))  # fmt: skip
         return joint_certificate(problems, certificates)

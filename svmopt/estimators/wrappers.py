@@ -1,5 +1,6 @@
 """Any declaration as a scikit-learn estimator."""
 
+from difflib import get_close_matches
 from typing import Any, Self
 
 from ..canonical.data import Data
@@ -29,6 +30,8 @@ class _Wrapper(Estimator):
 
         scikit-learn slices keywords and frames with the folds. It cannot slice a dict.
         """
+        if slips := get_close_matches("sample_weight", columns, cutoff=0.8):
+            raise ValueError(f"{slips[0]}= would be side data, not weights. Use sample_weight=, or put it in data=.")
         side = side_data(data, columns)
         with self._all_or_nothing():
             try:
