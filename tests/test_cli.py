@@ -85,7 +85,7 @@ def test_compare_fails_on_disagreement(run, monkeypatch):
         ("three", "-c 4 -g 0.3 -w1 3 -h 0"),
         ("two", "-t 1 -d 2 -r 1 -w-1 0.2"),
         ("two", "-t 0 -c 0.5"),
-        ("three", "-s 1 -n 0.3"),
+        ("two", "-s 1 -n 0.6"),
         ("two", "-s 2 -n 0.2"),
         ("real", "-s 3 -p 0.05"),
         ("real", "-s 4 -n 0.4 -c 2"),
@@ -173,6 +173,13 @@ def test_audit_of_libsvms_model_and_of_an_export(run):
     best = run("train two exact -c 10 -w1 2 --format libsvm")["certificate"]
     assert rough["dual"] < best["dual"] <= best["primal"] < rough["primal"]
     assert run("audit two exact -c 10 -w1 2")["certificate"]["primal"] == pytest.approx(best["primal"])
+
+
+def test_study(run):
+    Path("study.toml").write_text('folds = 2\n[data]\ntwo = "two"\n[parameters]\nC = [1, 10]\n')
+    rows = run("study study.toml -j 1")["rows"]
+    assert sorted(row["C"] for row in rows) == [1, 1, 10, 10] and all(row["certified"] for row in rows)
+    assert len(pd.read_csv("study.results.csv")) == 4
 
 
 def test_an_unfinished_fit_says_so(capsys):

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import math
 import pickle
 import random
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from libsvm import svmutil
+from libsvm.svm import gen_svm_nodearray, libsvm
 from scipy import sparse
 from sklearn.datasets import load_iris
 
@@ -80,7 +82,7 @@ def test_fractions_constraints_and_column_names_survive(tmp_path):
 
 def test_a_loaded_estimator_does_not_refit_without_its_loss(tmp_path):
     so.save(SVMClassifier(OWN).fit(X, TWO), tmp_path / "m")
-    with pytest.raises(ValueError, match="holds no code.*MarginLoss"):
+    with pytest.raises(ValueError, match=r"holds no code.*MarginLoss"):
         so.load(tmp_path / "m").fit(X, TWO)
 
 
@@ -91,7 +93,7 @@ def test_what_cannot_be_stored_leaves_the_old_file(tmp_path):
     (tmp_path / "m").write_text("old")
     for model in (so.SVM(kernel=RBF + so.Kernel(dot)).solve(X, TWO), SVC(kernel=dot).fit(X, TWO), SVC(), so.SVM()):
         for write in (so.save, export_libsvm):
-            with pytest.raises(ValueError, match="cannot|not fitted|takes a Solution|no kernel"):
+            with pytest.raises(ValueError, match=r"cannot|not fitted|takes a Solution|no kernel"):
                 write(model, tmp_path / "m")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
@@ -165,8 +167,13 @@ def test_the_index_is_plain_json(saved):
 
 
 def libsvm_predicts(path, rows):
-    labels, _, decisions = svmutil.svm_predict([], rows, svmutil.svm_load_model(str(path)), "-q")
-    return np.array(labels), np.array(decisions)
+    """Through LIBSVM's C function: its Python svm_predict overruns a buffer on a multiclass nu-SVC."""
+    model, labels = svmutil.svm_load_model(str(path)), []
+    decisions = np.zeros((len(rows), math.comb(model.get_nr_class(), 2)))
+    for row, out in zip(rows, decisions, strict=True):
+        nodes, _ = gen_svm_nodearray(row, isKernel=isinstance(row, dict))
+        labels.append(libsvm.svm_predict_values(model, nodes, np.ctypeslib.as_ctypes(out)))
+    return np.array(labels), decisions
 
 
 @pytest.mark.parametrize("name", EXPORTABLE)
@@ -214,7 +221,7 @@ def test_fuzzed_libsvm_models_are_read_or_refused(tmp_path):
     text, rng = path.read_text(), random.Random(0)
     for size in range(0, len(text), 7):
         path.write_text(text[:size])
-        with pytest.raises(ValueError, match="truncated|not a whole"):
+        with pytest.raises(ValueError, match=r"truncated|not a whole"):
             read_libsvm_model(path)
     for _ in range(400):
         start = rng.randrange(len(text) // rng.choice([1, 4]))

@@ -90,7 +90,7 @@ def test_columns_by_name_and_position(write):
     assert np.array_equal(so.read_data(write(BODY), 0, ignore=-1)[1], X[:, 0])
     found, labels = so.read_data(write(CSV), labelled=False, ignore=[3])
     assert np.array_equal(found, X) and labels is None
-    with pytest.raises(ValueError, match="no columns named 'size'. Its columns: len, wid, h, class"):
+    with pytest.raises(ValueError, match=r"no columns named 'size'. Its columns: len, wid, h, class"):
         so.read_data(write(CSV), label="size")
 
 
@@ -120,6 +120,7 @@ def test_numpy(tmp_path):
         (CSV.replace("2,no", "2,no,5"), "row 3 has 5 values"),
         (CSV.replace("2,no", '2,"no'), "row 3 .* closing quote"),
         (CSV.replace("0,no", '0,"no'), "row 4 .* closing quote"),
+        (CSV.replace(",no", ',"no'), "row 3 runs on"),
         ("400,410,class\n1,2,0\n3,4,1\n", "row 1, column 3 has the text 'class'.*header"),
         ("0,1,2,3,4\n1,2,1,0,0\n", "whether the file has a header"),
         ("1,234\t1\n2,500\t0\n", "decimals or thousands"),
@@ -134,7 +135,7 @@ def test_numpy(tmp_path):
         ("", "no data rows"),
         (CSV.encode("utf-16"), "Save it as UTF-8"),
     ],
-    ids=range(25),
+    ids=range(26),
 )
 def test_faults_are_named(write, content, message):
     with pytest.raises(ValueError, match=f"data.txt: .*{message}"):
@@ -156,6 +157,7 @@ def test_options_settle_what_is_ambiguous(write):
         ("1 0:1 1:2\n", "1 1:5\n", [[1, 2], [0, 5]]),
         ("1 1:1 2:2\n", "1 0:7 1:5\n", [[1, 2, 0], [5, 0, 7]]),
         ("a,b,y\n1,2,0\n", "y,B,note,a\n0,4,x,3\n", [[1, 2], [3, 4]]),
+        ("1,2,0\n", ",a,b\n0,3,4\n", [[1, 2], [3, 4]]),
         ("1,2,0\n", "3,4\n", [[1, 2], [3, 4]]),
     ],
 )
@@ -201,7 +203,7 @@ def test_real_files(data_folder, dataset):
     for name, shape in shapes.items():
         assert so.read_data(data_folder / "raw" / name)[0].shape == shape
     assert np.array_equal(so.read_data(data_folder / "raw/diabetes.arff")[0], dataset("diabetes")[0].toarray())
-    with pytest.raises(ValueError, match="row 24, column 7 has a missing.*: 16, in column 7"):
+    with pytest.raises(ValueError, match=r"row 24, column 7 has a missing.*: 16, in column 7"):
         so.read_data(data_folder / "raw/breast-cancer-wisconsin.data")
     with pytest.raises(ValueError, match=r"column 1 \(checking_status\) has the text"):
         so.read_data(data_folder / "raw/credit-g.arff")

@@ -39,7 +39,7 @@ def cross_validate(
         raise ValueError(f"-v must lie between 2 and the number of rows, {len(y)}, but is {count}.")
     stratified = task == CLASSIFICATION and np.unique(y, return_counts=True)[1].max() >= count
     folds = list((StratifiedKFold if stratified else KFold)(count, shuffle=True, random_state=args.seed).split(y, y))
-    rows = []
+    rows: list[dict[str, Any]] = []
     with bar(args, total=len(grid) * count, desc="cross-validation", unit="fit") as shown:
         for svm in grid:
             predicted = np.empty(len(y), y.dtype if task == CLASSIFICATION else float)

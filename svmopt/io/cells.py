@@ -3,11 +3,12 @@
 import math
 import re
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..canonical.limits import require_memory
 from ..model.arrays import Array
 from .dataset import Columns, Dataset
 
@@ -15,7 +16,7 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)?\.?|\.\d+)([eE][-+]?\d+)?")
 # float() would take 1_000, and must not take 1.234 where the decimal mark is a comma.
 _SPELLING = {".": str.maketrans("\u2212_", "-?"), ",": str.maketrans("\u2212_.,", "-??.")}
-_SHOWN = 3
+_SHOWN, _COUNTED = 3, 100_000
 
 
 class Row(NamedTuple):
@@ -32,29 +33,32 @@ def make_row(line: int, cells: list[str]) -> Row:
 
 def convert(rows: Iterable[Row], columns: Columns, decimal: str = ".") -> Dataset:
     width, spelling = columns.width or 0, _SPELLING[decimal]
-    values, lines, labels = array("d"), [], []
-    faults: list[str] = []
+    values, lines, labels = array("d"), array("q"), []
+    faults: list[tuple[int, int, str]] = []
     for line, cells in rows:
         if len(cells) > width:
             raise ValueError(f"row {line} has {len(cells)} values, but the table has {width} columns.")
         cells = cells + [""] * (width - len(cells))
         numbers = [_number(cells[j], spelling) for j in columns.features]
-        if len(faults) < _SHOWN and not math.isfinite(sum(numbers)):
-            bad = (j for j, x in zip(columns.features, numbers, strict=True) if not math.isfinite(x))
-            faults += [_fault(line, j, cells[j], columns, decimal) for j in bad]
+        if not math.isfinite(sum(numbers)):
+            faults += [
+                (line, j, cells[j]) for j, x in zip(columns.features, numbers, strict=True) if not math.isfinite(x)
+            ]
+            if len(faults) > _COUNTED:
+                break
         values.extend(numbers)
         lines.append(line)
         if columns.label is not None:
             labels.append(cells[columns.label])
-    X = np.frombuffer(values).reshape(-1, columns.count)
     if faults:
-        unusable = ~np.isfinite(X)
-        where = [str(columns.features[j] + 1) for j in np.flatnonzero(unusable.any(axis=0))]
+        where = sorted({j + 1 for _, j, _ in faults})
         raise ValueError(
-            f"{'; '.join(faults[:_SHOWN])}. Cells without a number: {unusable.sum():,}, in column "
-            f"{', '.join(where[:30])}{' and more' * (len(where) > 30)}. "
+            f"{'; '.join(_fault(*fault, columns, decimal) for fault in faults[:_SHOWN])}. "
+            f"Cells without a number: {len(faults):,}{' or more' * (len(faults) > _COUNTED)}, in column "
+            f"{', '.join(map(str, where[:30]))}{' and more' * (len(where) > 30)}. "
             "Fill in missing values and encode text as numbers, or ignore those columns."
         )
+    X = np.frombuffer(values).reshape(-1, columns.count)
     return Dataset(X, None if columns.label is None else _labels(labels, lines, columns, decimal), columns)
 
 
@@ -74,15 +78,17 @@ def _fault(line: int, j: int, cell: str, columns: Columns, decimal: str) -> str:
     return f"{place} has the text {cell[:40]!r}, not a finite number"
 
 
-def _labels(cells: list[str], lines: list[int], columns: Columns, decimal: str) -> Array:
+def _labels(cells: list[str], lines: Sequence[int], columns: Columns, decimal: str) -> Array:
     """Numbers if all are, and otherwise text. A stray word among numbers is a fault, not a class."""
     numbers = np.array([_number(cell, _SPELLING[decimal]) for cell in cells])
-    words = np.flatnonzero(~np.isfinite(numbers))
+    words = np.flatnonzero(~np.isfinite(numbers)).tolist()
     stray = len(words) <= max(1, len(cells) / 100) and len(cells) > 2
     for i in words:
+        if "\n" in cells[i]:
+            raise ValueError(f"the label in row {lines[i]} runs on: {cells[i][:40]!r}. Is a closing quote missing?")
         if stray or cells[i].lower() in MISSING:
             hint = " If that row names the columns, say that the file has a header." * (i == 0 and not columns.names)
             raise ValueError(f"the label in {_fault(lines[i], columns.label or 0, cells[i], columns, decimal)}.{hint}")
-    if len(words) and (longest := max(map(len, cells))) > 1000:
-        raise ValueError(f"a label is {longest:,} characters long. Is a closing quote missing?")
+    if len(words):  # every label takes the room of the longest
+        require_memory(4.0 * len(cells) * max(map(len, cells)), "The column of labels", "Shorten or number them.")
     return np.array(cells) if len(words) else numbers

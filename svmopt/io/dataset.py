@@ -1,6 +1,7 @@
 """What the readers take and give, and which column is what."""
 
 import numbers
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -51,12 +52,13 @@ class ReadOptions:
             object.__setattr__(self, "ignore", (self.ignore,))
 
 
-def choose_columns(width: int, names: tuple[str, ...] | None, options: ReadOptions) -> Columns:
+def choose_columns(width: int, names: tuple[str, ...] | None, options: ReadOptions, numbered: bool = False) -> Columns:
+    """``numbered`` says that the first column only numbers the rows."""
     like = options.like
     if like and like.width and options.label is None and not options.ignore and options.labelled:
-        features, label = _as_in_training(width, names, like)
+        features, label = _as_in_training(width, names, like, numbered)
     else:
-        ignored = {_position(column, width, names) for column in options.ignore}
+        ignored = {_position(column, width, names) for column in options.ignore} | ({0} if numbered else set())
         features = [j for j in range(width) if j not in ignored]
         label = None
         if options.label is not None:
@@ -65,7 +67,7 @@ def choose_columns(width: int, names: tuple[str, ...] | None, options: ReadOptio
             label = features[-1]
         features = [j for j in features if j != label]
         if like and like.names and names:
-            features = [_position(like.names[j], width, names) for j in like.features]
+            features = _by_name(like, names)
             if options.label is None and options.labelled:
                 others = set(range(width)) - ignored - set(features)
                 label = others.pop() if len(others) == 1 else None
@@ -74,19 +76,28 @@ def choose_columns(width: int, names: tuple[str, ...] | None, options: ReadOptio
     return Columns(len(features), width, tuple(features), label, names)
 
 
-def _as_in_training(width: int, names: tuple[str, ...] | None, like: Columns) -> tuple[list[int], int | None]:
+def _as_in_training(
+    width: int, names: tuple[str, ...] | None, like: Columns, numbered: bool
+) -> tuple[list[int], int | None]:
     if names and like.names and names != like.names:
-        features = [_position(like.names[j], width, names) for j in like.features]
-        if like.label is None or not _matches(like.names[like.label], names):
-            return features, None
-        return features, _position(like.names[like.label], width, names)
-    if width == like.width:
-        return list(like.features), like.label
-    if like.label is not None and width + 1 == like.width:
-        return [j - (j > like.label) for j in like.features], None
-    if like.label is None and width - 1 == like.width:
-        return list(like.features), width - 1
-    raise ValueError(f"it has {width} columns, but the training file had {like.width}.")
+        labelled = like.label is not None and _matches(like.names[like.label], names)
+        return _by_name(like, names), _position(like.names[like.label or 0], width, names) if labelled else None
+    skipped = int(numbered and not like.names)
+    spare, label = width - skipped - (like.width or 0), like.label
+    if spare == 0:
+        return [j + skipped for j in like.features], None if label is None else label + skipped
+    if spare == -1 and label is not None:
+        return [j + skipped - (j > label) for j in like.features], None
+    if spare == 1 and label is None:
+        return [j + skipped for j in like.features], width - 1
+    raise ValueError(f"it has {width - skipped} columns, but the training file had {like.width}.")
+
+
+def _by_name(like: Columns, names: tuple[str, ...]) -> list[int]:
+    counts = Counter(names)
+    unique = {name: j for j, name in enumerate(names) if counts[name] == 1}
+    wanted = ((like.names or ())[j] for j in like.features)
+    return [unique[name] if name in unique else _position(name, len(names), names) for name in wanted]
 
 
 def _matches(name: str, names: tuple[str, ...]) -> list[int]:
@@ -103,7 +114,7 @@ def _position(column: str | int, width: int, names: tuple[str, ...] | None) -> i
         raise ValueError(f"it has no header, so no column is named {column!r}. Give the column's position.")
     found = _matches(str(column), names)
     if len(found) != 1:
-        raise ValueError(f"it has {len(found) or 'no'} columns named {column!r}. Its columns: {', '.join(names)}.")
+        raise ValueError(f"it has {len(found) or 'no'} columns named {column!r}. Its columns: {', '.join(names[:50])}.")
     return found[0]
 
 

@@ -33,13 +33,13 @@ class Unstored(BaseLoss):
 
     description: str
 
-    def _refuse(self, *arguments: Any) -> Any:
+    def _refuse(self, *arguments: Any, **named: Any) -> Any:
         raise ValueError(f"A model file holds no code. To fit again, pass svm={self.description} anew.")
 
     expression = slack_form = terms = curve = _refuse
 
 
-def _family(kind: type) -> Iterator[type]:
+def _family(kind: Any) -> Iterator[type]:
     yield kind
     for child in kind.__subclasses__():
         yield from _family(child)
@@ -134,7 +134,7 @@ def _built(kind: type, fields: dict[str, Any]) -> Any:
     if issubclass(kind, BaseEstimator):
         if any(callable(getattr(kind, name, None)) for name in fields):
             raise ValueError(f"a field hides a method of {kind.__name__}")
-        estimator = object.__new__(kind)
+        estimator: Any = object.__new__(kind)
         vars(estimator).update(fields)
         if fields.get("_samples") is None:
             rows = sum(len(coef) for _, coef in fields["_blocks"])

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from statistics import multimode
 
@@ -17,15 +16,14 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 def read_table(text: str, options: ReadOptions) -> Dataset:
     text = _COMMENT.sub("", text)
-    separator = _separator(text)
+    separator = _separator(text[:500_000])
     sample = list(islice(split_rows(text, separator), _SAMPLE))
     if not sample:
         raise ValueError("it has no data rows.")
     width = max(multimode(len(row.cells) for row in sample[len(sample) // 2 :]))
     names, start = _heading(sample, width, options.header)
-    if names and not names[0] and _numbers_the_rows(sample[start:]) and not options.like:
-        options = replace(options, ignore=(*options.ignore, 0))
-    columns = choose_columns(len(names) if names else width, names, options)
+    numbered = bool(names and not names[0] and _numbers_the_rows(sample[start:]))
+    columns = choose_columns(len(names) if names else width, names, options, numbered)
     decimal = options.decimal or _decimal_mark(islice(split_rows(text, separator), start, None), columns, separator)
     return convert(islice(split_rows(text, separator), start, None), columns, decimal)
 
