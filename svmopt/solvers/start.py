@@ -24,6 +24,27 @@ def feasible_start(qp: BoxQP, beta: Array | None = None, u: Array | None = None)
     return Point(beta, np.zeros(len(qp.r)) if u is None else u, qp.vector(beta))
 
 
+def constant_model(qp: BoxQP) -> Point | None:
+    """The point with w = 0 that loses nothing, if some intercept gives one."""
+    if qp.curve is not None or qp.constant or (qp.lo > 0).any() or (qp.hi < 0).any():
+        return None
+    beta, u = np.zeros(len(qp.t)), np.zeros(len(qp.r))
+    if len(u):
+        e = qp.E[:, 0]
+        rises, falls = np.where(e > 0, qp.hi > 0, qp.lo < 0), np.where(e > 0, qp.lo < 0, qp.hi > 0)
+        floors, ceilings = (qp.t[k & (e != 0)] / e[k & (e != 0)] for k in (rises, falls))
+        ends = [*([floors.max()] if len(floors) else []), *([ceilings.min()] if len(ceilings) else [])]
+        u[0] = np.mean(ends) if ends else 0.0
+    s = qp.t - qp.offsets(u)
+    if (np.where(s > 0, qp.hi > 0, qp.lo < 0) * np.abs(s) > 1e-14 * np.abs(qp.t)).any():
+        return None
+    if qp.r.any():  # the same share of every box, so that a row's two terms cancel exactly
+        k = slice(qp.losses)
+        beta[k] = qp.lo[k] + qp.hi[k]
+        beta *= np.abs(qp.r).max() / np.abs(beta).sum()
+    return Point(beta, u, np.zeros_like(qp.vector(beta)))
+
+
 def nudge(qp: BoxQP, beta: Array, allowance: float) -> Array:
     """A change of t that costs at most ``allowance`` of gap, and puts small errors on each kink's cheap side.
 

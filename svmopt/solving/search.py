@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..canonical.answer import Answer, to_answer
 from ..canonical.box_qp import Point
 from ..canonical.instance import Instance
@@ -12,6 +10,7 @@ from ..model.arrays import Array
 from ..options import Options
 from ..solution import TracePoint
 from ..solvers.run import Run
+from ..solvers.start import constant_model
 from ..verification.box import examine
 from ..verification.certificate import Certificate
 from ..verification.witness import coincident_ray, infeasibility_error, is_ray
@@ -111,18 +110,7 @@ class Search:
             raise infeasibility_error(self.instance, ray)
 
     def try_constant_model(self) -> None:
-        """An optimum of 0 has no relative gap, so only the exact point w = 0, beta = 0 can pass."""
-        qp = self.instance.qp
-        if qp.curve is not None or qp.r.any() or qp.constant or (qp.lo > 0).any() or (qp.hi < 0).any():
-            return
-        beta, u = np.zeros(len(qp.t)), np.zeros(len(qp.r))
-        if len(u):
-            e = qp.E[:, 0]
-            rises, falls = np.where(e > 0, qp.hi > 0, qp.lo < 0), np.where(e > 0, qp.lo < 0, qp.hi > 0)
-            floors, ceilings = (qp.t[k & (e != 0)] / e[k & (e != 0)] for k in (rises, falls))
-            ends = [*([floors.max()] if len(floors) else []), *([ceilings.min()] if len(ceilings) else [])]
-            u[0] = np.mean(ends) if ends else 0.0
-        s = qp.t - qp.offsets(u)
-        if (np.where(s > 0, qp.hi > 0, qp.lo < 0) * np.abs(s) <= 1e-14 * np.abs(qp.t)).all():
-            if (candidate := self.judge(Point(beta, u, qp.vector(beta)), polished=True)).certificate.ok:
-                self.offer(candidate, "polish")
+        """An optimum of 0 has no relative gap, so only an exact point with w = 0 can pass."""
+        point = constant_model(self.instance.qp)
+        if point is not None and (candidate := self.judge(point, polished=True)).certificate.ok:
+            self.offer(candidate, "polish")
