@@ -11,19 +11,22 @@ import numpy as np
 from .canonical.data import validate
 from .canonical.instance import Instance
 from .errors import InfeasibleError, NotCertifiedError, SVMError, UnboundedError
-from .formulation import Formulation
+from .formulation import Formulation, require_well_posed
 from .routes import NATIVE, objection, require_known
 from .solution import Solution, plain
 from .svm import SVM
 from .verification.certificate import Printable, scale
-from .verification.mercer import require_psd
 
 _MOST_ENTRIES = 10e6  # in a cvxpy form: about 3,000 rows with a kernel, and minutes for each solver
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A ``solution``, or the ``error`` that stopped it. A researcher's own problem has only a ``value``."""
+    """A ``solution``, or the ``error`` that stopped it.
+
+    ``value`` should be p*: the optimum of a researcher's own problem, or in a certified primal row the
+    objective as it was declared, which owes nothing to the table of terms behind the certificate.
+    """
 
     form: str
     solver: str
@@ -78,10 +81,10 @@ class CrossCheck(Printable):
             table.append(["-" if fields[k] is None else format(fields[k], spec) for k, (_, spec) in columns.items()])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [repr(self.svm)]
-        for cells, row in zip(table, (None, *self.rows), strict=True):
+        for cells, shown in zip(table, (None, *self.rows), strict=True):
             cells = [x.ljust(w) if i < 2 else x.rjust(w) for i, (x, w) in enumerate(zip(cells, widths, strict=True))]
-            if row is not None and row.error:
-                cells = [*(cells[:2] if row.solution is None and row.value is None else cells), row.error]
+            if shown is not None and shown.error:
+                cells = [*(cells[:2] if shown.solution is None and shown.value is None else cells), shown.error]
             lines.append("  ".join(cells))
         return "\n".join([*lines, self.verdict])
 
@@ -98,8 +101,7 @@ def cross_check(
     """
     validated = validate(svm, X, y, sample_weight, data)
     instance = Instance(svm, validated)
-    for space, points in instance.gram_matrices():
-        require_psd(space, points)
+    require_well_posed(instance)
     if solvers is None:
         native = [name for name in ("smo", "newton") if not objection(instance, name)]
         names = ["osqp", "ecos", "clarabel", *(native if instance.linear or "smo" not in native else ["smo"])]
@@ -123,14 +125,17 @@ def _row(svm: SVM, instance: Instance, form: str, solver: str, most: float, opti
         return Row(
             form, solver, error=f"skipped: too large for cvxpy ({entries:.1e} matrix entries; the limit is {most:.0e})"
         )
-    started, solution, reason = time.perf_counter(), None, None
+    started, solution, reason, value = time.perf_counter(), None, None, None
     try:
         if solver in NATIVE:
             y = data.y if data.classes is None else data.classes[(data.y > 0).astype(int)]
             solution = svm.solve(data.X, y, solver, sample_weight=data.weights, data=data.side, **options)
         else:
             require_known(solver)
-            solution = Formulation(Instance(svm, data), form).solve(solver, **options)
+            formulation = Formulation(Instance(svm, data), form)
+            solution = formulation.solve(solver, **options)
+            if form == "primal" and solution.certificate.ok:
+                value = float(formulation.problem.objective.value)
     except (InfeasibleError, UnboundedError):
         raise
     except SVMError as error:
@@ -138,7 +143,7 @@ def _row(svm: SVM, instance: Instance, form: str, solver: str, most: float, opti
             error.solution if isinstance(error, NotCertifiedError) else None,
             str(error).splitlines()[0],
         )
-    return Row(form, solver, solution, reason, time.perf_counter() - started)
+    return Row(form, solver, solution, reason, time.perf_counter() - started, value=value)
 
 
 def _with_distances(rows: list[Row]) -> list[Row]:
@@ -158,7 +163,8 @@ def _own_row(name: str, problem: Any) -> Row:
     if not isinstance(problem, cp.Problem):
         raise ValueError(f"extra[{name!r}] must be a cvxpy.Problem, not a {type(problem).__name__}.")
     if not problem.is_dcp():
-        return Row(name, "clarabel", error="not convex by cvxpy's DCP rules (for a Gram matrix, use cp.psd_wrap)")
+        reason = "not convex by cvxpy's DCP rules (for a Gram matrix, use cp.psd_wrap)"
+        return Row(name, "clarabel", error=reason, value=math.nan)
     run = Run(0.0)
     try:
         solve_problem(problem, "clarabel", 1, run, {})
@@ -178,12 +184,14 @@ def _judged(svm: SVM, rows: list[Row], tol: float) -> CrossCheck:
     if low - high > size * (tol if any(c.assumptions for c in certificates) else 1e-12):
         problems.append(f"one row's dual bound {float(low):.10g} exceeds another's primal bound {float(high):.10g}")
     for i, row in enumerate(rows):
-        if row.form not in ("primal", "dual") or row.value is not None:
-            if row.value is not None and not row.error and not low - tol * size <= row.value <= high + tol * size:
-                rows[i] = row = replace(
-                    row, error=f"outside the certified bounds [{float(low):.10g}, {float(high):.10g}]"
-                )
-            problems += [f"{row.form}: {row.error}"] * bool(row.error)
+        if row.value is None:
+            continue
+        # A row's own model is only as good as its own certificate.
+        top = high if row.solution is None else row.solution.certificate.primal
+        if not row.error and not low - tol * size <= row.value <= top + tol * size:
+            bounds = f"[{float(low):.10g}, {float(top):.10g}]"
+            rows[i] = row = replace(row, error=f"its objective {row.value:.10g} is outside the certified {bounds}")
+        problems += [f"{row.form}: {row.error}"] * bool(row.error)
     certified = [row for row in rows if row.certified]
     enough = len({row.solver for row in certified}) > 1 and len({row.form for row in certified}) > 1
     if problems:

@@ -13,6 +13,13 @@ from .verification.certificate import Printable
 from .verification.mercer import require_psd
 
 
+def require_well_posed(instance: Instance) -> None:
+    """Refuse an infeasible nu, before any kernel is computed, and then an indefinite kernel."""
+    instance.obstacle  # noqa: B018  (it reads the loss's terms)
+    for space, points in instance.gram_matrices():
+        require_psd(space, points)
+
+
 class Formulation(Printable):
     """``problem`` is a ``cvxpy.Problem``; ``variables`` and ``constraints`` hold its parts by name."""
 
@@ -21,10 +28,7 @@ class Formulation(Printable):
 
         self.svm, self.form, self._forms = instance.svm, form, Forms(instance)
         with threads():
-            for space, points in instance.gram_matrices():
-                require_psd(space, points)
-            if instance.obstacle is None:
-                instance.qp  # noqa: B018  (an infeasible nu is refused here)
+            require_well_posed(instance)
             built = self._forms.shown(form)
         self.problem: Any = built.problem
         self.variables: dict[str, Any] = dict(built.variables)

@@ -110,9 +110,7 @@ def test_explicit_slack_variables_give_the_hinge(rows):
     svm = so.SVM(so.Loss(xi), constraints=[lambda v: cp.multiply(v.y, v.f) >= 1 - xi(v), lambda v: xi(v) >= 0])
     solution, expected = svm.solve(*rows), so.SVM().solve(*rows)
     np.testing.assert_allclose(solution.variables["xi"], expected.slack, atol=1e-5)
-    np.testing.assert_allclose(
-        -solution.multipliers[0] * np.sign(-solution.multipliers[0].sum()), expected.alpha, atol=1e-4
-    )
+    np.testing.assert_allclose([solution.multipliers[0], solution.alpha], [expected.alpha] * 2, atol=1e-4)
     assert solution.support.tolist() == expected.support.tolist()
 
 
@@ -125,13 +123,19 @@ def test_a_users_variable_may_be_called_xi(rows):
     assert solution.variables["xi"] == pytest.approx(expected.variables["other"], abs=1e-4)
 
 
-def test_a_variable_may_get_its_shape_from_any_function(rows):
-    svm = so.SVM(
-        constraints=[lambda v: v.variable("t") >= cp.abs(v.w)], extra_cost=lambda v: cp.sum(v.variable("t", 5))
-    )
-    assert svm.solve(*rows).objective == pytest.approx(
-        2 * so.SVM(C=0.5, penalty=so.ElasticNet(0.5)).solve(*rows).objective
-    )
+def test_functions_share_a_variable_by_its_name(rows):
+    svm = so.SVM(constraints=lambda v: v.variable("t", 5) >= cp.abs(v.w), extra_cost=lambda v: cp.sum(v.variable("t")))
+    elastic = so.SVM(C=0.5, penalty=so.ElasticNet(0.5))
+    assert svm.solve(*rows).objective == pytest.approx(2 * elastic.solve(*rows).objective)
+    with pytest.raises(ValueError, match="where it first appears"):
+        svm.replace(extra_cost=lambda v: v.variable("t", ())).solve(*rows)
+
+
+@pytest.mark.parametrize("kernel", [LINEAR, RBF], ids=repr)
+def test_a_conic_solution_keeps_only_its_support_vectors(cancer, kernel):
+    svm = so.SVM(so.Loss(lambda v: cp.pos(1 - cp.multiply(v.y, v.f) + 0.05 * v.norm)), kernel=kernel)
+    solution = svm.solve(*cancer)
+    assert solution.support.tolist() == np.flatnonzero(solution.margin < 1 + 0.05 * solution.norm + 1e-5).tolist()
 
 
 def test_robust_margins_survive_the_worst_perturbation(rows):

@@ -8,6 +8,7 @@ import pickle
 import cvxpy as cp
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 import svmopt as so
@@ -20,7 +21,7 @@ def pinball(m, tau):
 def test_printing_and_equality():
     svm = so.SVM(so.MarginLoss(pinball, tau=0.3), C=2, kernel=2 * so.RBF(0.5), intercept=False)
     assert repr(svm) == "SVM(loss=MarginLoss(pinball, tau=0.3), C=2, kernel=2 * RBF(gamma=0.5), intercept=False)"
-    assert len({svm, svm.replace(C=2.0), svm.replace(loss__tau=0.4), pickle.loads(pickle.dumps(svm))}) == 3
+    assert len({svm, svm.replace(C=2.0), svm.replace(loss__tau=0.4), pickle.loads(pickle.dumps(svm))}) == 2
     assert so.Hinge() != so.SquaredHinge()
     for value, name in (svm, "C"), (svm.loss, "tau"), (svm.kernel, "factor"), (so.NuHinge(), "nu"):
         with pytest.raises(dataclasses.FrozenInstanceError):
@@ -45,6 +46,7 @@ def test_losses_made_in_a_loop_differ(cancer):
         losses.append(so.MarginLoss(functools.partial(lambda m, k: k * pinball(m, tau), k=1)))  # noqa: B023
     expected = np.repeat([so.SVM(so.Pinball(tau)).solve(*cancer).objective for tau in taus], 3)
     assert len(set(losses)) == 9
+    assert [loss.values(2.0) for loss in losses[::3] + losses[2::3]] == [*taus, *taus]
     for solver in ("smo", "clarabel"):
         np.testing.assert_allclose(
             [so.SVM(loss).solve(*cancer, solver).objective for loss in losses], expected, rtol=2e-6
@@ -60,6 +62,23 @@ def test_later_edits_of_an_array_do_not_reach_a_declaration(cancer):
     ]
     floor -= 100
     assert all(svm.solve(*cancer).w.min() > -1e-9 for svm in declarations)
+
+
+def test_parameters_may_be_ragged_lists_or_series(cancer):
+    def grouped(w, groups, sizes):
+        return sizes @ cp.hstack([cp.norm(w[group]) for group in groups])
+
+    penalty = so.Penalty(grouped, groups=[[0, 1], [2, 3, 4]], sizes=pd.Series([1.0, 50.0]))
+    w = so.SVM(penalty=penalty).solve(*cancer).w
+    assert np.abs(w[2:]).max() < 1e-6 < np.abs(w[:2]).min()
+
+
+def test_captured_tables_compare_by_content():
+    def declared(table):
+        return so.Constraint(lambda v: v.b <= table.z.sum())
+
+    first, same, other = (declared(pd.DataFrame({"z": [x]})) for x in (1, 1, 2))
+    assert first == same != other
 
 
 def test_lambdas_reach_joblib_workers(cancer):

@@ -6,6 +6,7 @@ import svmopt as so
 
 RANDOM = np.random.default_rng(0)
 A, B, S = RANDOM.normal(size=(6, 3)), RANDOM.normal(size=6), np.cov(RANDOM.normal(size=(3, 9)))
+SHARES = np.array([0.2, 0.3, 0.5])
 
 PROBLEMS = {
     "no constraints": lambda x, M: (cp.Minimize(cp.quad_form(x, S) + cp.sum(x) + 3), []),
@@ -17,14 +18,14 @@ PROBLEMS = {
     "exponential": lambda x, M: (cp.Minimize(cp.sum(cp.logistic(A @ x)) + cp.sum_squares(x - 1)), []),
     "entropy": lambda x, M: (cp.Maximize(cp.sum(cp.entr(x)) - cp.quad_form(x, S)), [cp.sum(x) == 1]),
     "power": lambda x, M: (cp.Minimize(cp.sum(cp.power(cp.abs(A @ x - B), 1.3, approx=False))), []),
-    "wide power": lambda x, M: (cp.Maximize(M[0, 0]), [cp.PowConeND(x, M[0, 0], np.array([0.2, 0.3, 0.5])), x <= [1, 2, 3]]),
+    "wide power": lambda x, M: (cp.Maximize(M[0, 0]), [cp.PowConeND(x, M[0, 0], SHARES), x <= [1, 2, 3]]),
     "semidefinite": lambda x, M: (cp.Minimize(cp.trace(S @ M)), [M >> 0, cp.trace(M) == 1]),
     "all cones": lambda x, M: (
         cp.Minimize(cp.lambda_max(M) - cp.log_det(M + np.eye(3)) + cp.norm(x - 1) + cp.power(x[0], 2.5, approx=False)),
         [cp.diag(M) == x, M[0, 1] >= 0.2],
     ),
     "attributes": lambda x, M: (cp.Minimize(cp.sum_squares(cp.Variable(6, nonneg=True) - B)), []),
-    "parameter": lambda x, M: (cp.Minimize(cp.sum_squares(x) + cp.Parameter(value=3.0)), [x >= cp.Parameter(value=2.0)]),
+    "parameter": lambda x, M: (cp.Minimize(cp.sum_squares(x) + cp.Parameter(value=3)), [x >= cp.Parameter(value=2)]),
     "feasibility": lambda x, M: (cp.Minimize(5), [x >= 1]),
 }  # fmt: skip
 

@@ -46,7 +46,7 @@ def textbook(variant, kernel, X, y):
     result = variant.formula(t)
     objective, constraints = result if isinstance(result, tuple) else (result, [])
     problem = cp.Problem(cp.Minimize(objective), constraints)
-    problem.solve(solver="CLARABEL", tol_gap_abs=1e-10, tol_gap_rel=1e-10, tol_feas=1e-10)
+    problem.solve(solver="CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9)
     return problem.value
 
 
@@ -71,6 +71,17 @@ def privileged_formula(t):
     w, b = cp.Variable(2), cp.Variable()
     xi = t.privileged @ w + b
     return t.l2 + 0.05 * cp.sum_squares(w) + C * cp.sum(xi), [t.m >= 1 - xi, xi >= 0]
+
+
+def dwd_formula(t):
+    """Distance-weighted discrimination, in the perturbed margins m + xi."""
+    knee = cp.Variable(t.n)
+    return cp.sum(cp.inv_pos(knee) + C * (knee - t.m)), [knee >= t.m, cp.norm(t.w) <= 1]
+
+
+def dwd_cost(v):
+    xi = v.variable("xi", len(v.y), nonneg=True)
+    return cp.sum(cp.inv_pos(cp.multiply(v.y, v.f) + xi) + C * xi)
 
 
 def correcting(v):
@@ -142,5 +153,7 @@ VARIANTS = [
             lambda t: (t.l2 + hinges(t), [t.w[1] >= 0, t.w[4] >= 0]), kernels=LINEAR, refusing=TEXTBOOK),
     Variant("ball", {"constraints": [lambda v: v.norm <= 1]},
             lambda t: (t.l2 + hinges(t), [cp.sum_squares(t.w) <= 1]), refusing=CONIC),
+    Variant("dwd", {"loss": None, "penalty": None, "constraints": [lambda v: v.norm <= 1], "extra_cost": dwd_cost},
+            dwd_formula, refusing=CONIC),
     Variant("svm+", SVM_PLUS, privileged_formula, refusing=CONIC - {"osqp"}),
 ]  # fmt: skip

@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class RationalQP:
         whole, scale = over_one_denominator(self.features)
         return whole @ whole.T * Fraction(1, scale**2)
 
-    def bounds(self, beta: Array, u: Array) -> tuple[Fraction | float, Fraction, Fraction]:
+    def bounds(self, beta: Array, u: Array) -> tuple[Any, Any, Fraction]:
         """The primal at the model of (beta, u), the dual at beta, and the worst violation of a hard term.
 
         Both objectives are evaluated from their definitions. beta must satisfy the dual's constraints.

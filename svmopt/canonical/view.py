@@ -79,7 +79,10 @@ class View:
         if name not in self.variables:
             self.variables[name] = cp.Variable(shape or (), name=name, **attributes)
         if shape not in (None, self.variables[name].shape):
-            raise ValueError(f"The variable {name!r} has shape {self.variables[name].shape}, not {shape}.")
+            raise ValueError(
+                f"The variable {name!r} has shape {self.variables[name].shape}, not {shape}. Give the shape where "
+                "it first appears: the loss comes first, then the constraints, then extra_cost."
+            )
         return self.variables[name]
 
     def function(self, name: str, kernel: BaseKernel | None = None, X: Any = None) -> Expression:

@@ -12,8 +12,8 @@ import numpy as np
 from ..canonical.data import validate
 from ..canonical.instance import Instance
 from ..model.declaration import Declaration
-from ..model.losses import NOVELTY
-from ..model.penalties import Penalty
+from ..model.losses import NOVELTY, NoLoss
+from ..model.penalties import NoPenalty, Penalty
 from ..routes import choose_route, objection
 from .derivation import Sections, box_dual, conic_dual, primal
 from .notation import Line, latex_text
@@ -74,8 +74,8 @@ def _without_data(svm: Declaration, cost: str) -> Explanation:
     penalty = None if opaque else svm.penalty.weights(1)
     sections = {"Primal": primal(svm, penalty, cost)}
     picks, reason, solver = "smo or newton", "", None
-    if svm.extra_cost is not None:
-        picks, reason, solver = "clarabel", "there is an extra cost, so it needs a conic solver", "clarabel"
+    if svm.extra_cost is not None or isinstance(svm.loss, NoLoss) or isinstance(svm.penalty, NoPenalty):
+        picks, reason, solver = "clarabel", "the objective is not a penalty plus losses, so it is conic", "clarabel"
     elif not svm.loss.reads_view and not opaque:
         bare = svm.replace(constraints=())
         stand_in = Instance(bare, validate(bare, np.eye(2), None if svm.loss.task == NOVELTY else [-1, 1]))

@@ -96,7 +96,7 @@ class BoxDual:
     def load(self, instance: Instance) -> bool:
         """Take another instance's table, if only the numbers that are parameters differ."""
         old, new = self.instance.qp, instance.qp
-        pairs = [(old.point, new.point), (old.sign, new.sign), (old.E, new.E), (old.factor, new.factor)]
+        pairs: list[Any] = [(old.point, new.point), (old.sign, new.sign), (old.E, new.E), (old.factor, new.factor)]
         pairs += zip(_pattern(old), _pattern(new), strict=True)
         if self._parameters is None or not all(np.array_equal(*pair) for pair in pairs):
             return False
@@ -109,7 +109,7 @@ class BoxDual:
 
     def point(self) -> Point:
         """What the solver left in alpha and in the multipliers."""
-        instance, qp = self.instance, self.instance.qp
+        qp = self.instance.qp
         beta = self.unit * qp.sign * self.alpha.value
         vector = qp.vector(beta) if self._w is None else self.constraints["sums"].dual_value / self._w
         u = np.ravel(self.constraints["balance"].dual_value) / self._sizes / self._factor if len(qp.r) else qp.r

@@ -31,6 +31,8 @@ class PooledPrimal:
 
     def __init__(self, primal: Primal) -> None:
         instance, view = primal.instance, primal.view
+        if any(x is primal.f for x in view.f.variables()):  # the constraints stand in for the loss
+            raise NotPoolableError
         loss, y = instance.svm.loss, instance.data.y
         self.primal, self.x = primal, cp.Variable(instance.n)
         self.direction, self.origin = np.ones(len(y)), np.zeros(len(y))
@@ -77,7 +79,7 @@ class PooledPrimal:
     def move_from(self, start: list[Array] | None) -> list[Array]:
         """Set the variables to the whole problem's best point between ``start`` and their values."""
         primal, svm = self.primal, self.primal.instance.svm
-        variables = [x for x in primal.problem.variables() if x is not primal.f and x.name() != "xi"]
+        variables = [x for x in primal.problem.variables() if x is not primal.f and x is not primal.slack]
         end = [x.value for x in variables]
 
         def objective(length: float) -> float:

@@ -15,6 +15,8 @@ from ..canonical.view import View
 from ..model.arrays import Array, Expression, Matrix, dense, is_sparse
 from .size import require_room
 
+_DUST = 1e-7  # of the largest multiplier: what an interior-point solver leaves in place of 0
+
 
 class Primal:
     """minimise  penalty(w) + C sum_i weight_i loss_i + extra_cost,  with f = Phi w + b.
@@ -53,6 +55,8 @@ class Primal:
 
         self.view = View(svm, data, w, b, decision(slice(n)), _successive(decision, n))
         self.constraints: dict[str, Any] = {}
+        self.f: Expression = None
+        self.slack: Expression = None
         losses = self._losses()
         self.groups = [constraint.build(self.view) for constraint in svm.constraints]
         for j, group in enumerate(self.groups):
@@ -75,21 +79,24 @@ class Primal:
         minimised = self.objective if self.unit == 1 else self.objective / self.unit
         self.problem = cp.Problem(cp.Minimize(minimised), list(self.constraints.values()))
         self.variables = {"w": self.w} | ({"b": self.b} if svm.has_intercept else {})
-        self.variables |= ({} if self.f is None else {"f": self.f}) | self.view.variables
+        self.variables |= {x.name(): x for x in (self.f, self.slack) if x is not None} | self.view.variables
 
     def _losses(self) -> Expression | None:
         """The losses of the weighted rows. With C=inf they are constraints instead."""
         svm, rows, view = self.instance.svm, self.instance.rows, self.view
-        hard, self.f = math.isinf(svm.C), None
+        hard = math.isinf(svm.C)
         if (form := svm.loss.slack_form(view, rows, hard)) is not None:
             self.constraints |= form[1]
-            return form[0]
+            self.slack = form[0]
+            return self.slack
         # The loss gets decision values of its own, so that the tie's multiplier is the loss's alone.
         decision, self.f = view.f, cp.Variable(self.instance.n, name="f")
         self.constraints["decision"] = self.f + self.shift == decision if self.shift else self.f == decision
         view.f = self.f + self.shift if self.shift else self.f
         losses = svm.loss.expression(view)
-        view.f = decision
+        # If the loss reads only extra variables, as in SVM+, the constraints on f take its place.
+        if self.instance.obstacle is None or any(x is self.f for x in losses.variables()):
+            view.f = decision
         losses = losses if len(rows) == self.instance.n else losses[rows]
         if hard:
             self.constraints["margin"] = losses <= 0
@@ -123,9 +130,22 @@ class Primal:
             [self.unit * price_sign(c) * np.asarray(dense(c.dual_variables[0].value)) for c in group]
             for group in self.groups
         ]
-        named = {name: x.value for name, x in self.view.variables.items() if self.f is not None or name != "xi"}
-        coef = None if self.factor is None or instance.obstacle is None else self.factor.coefficients(w)
+        named = {name: x.value for name, x in self.view.variables.items()}
+        coef = None if self.factor is None or instance.obstacle is None else self._coefficients(w, alpha)
         return Answer(alpha, b, w if instance.linear else None, coef, values, multipliers, named)
+
+    def _coefficients(self, w: Array, alpha: Array) -> Array:
+        """w over the rows with a multiplier and the points of v.at, if they span it; else over all points."""
+        assert self.factor is not None
+        unused = np.flatnonzero(np.abs(alpha) <= _DUST * np.abs(alpha).max())
+        used, coef = np.setdiff1d(np.arange(len(self.features)), unused), np.zeros(len(self.features))
+        if len(unused) and len(used):
+            coef[used] = np.linalg.lstsq(self.features[used].T, w, rcond=_DUST)[0]
+            # Projecting w keeps f on those rows, so only a constraint on another row could notice.
+            allowed = 1e-8 if self.groups else 1e-4
+            if np.linalg.norm(self.features.T @ coef - w) <= allowed * np.linalg.norm(w):
+                return coef
+        return self.factor.coefficients(w)
 
     def adopt(self, answer: Answer, multipliers: bool = False) -> None:
         """Put a model into the variables, with the decision values that it really has."""
@@ -144,9 +164,9 @@ class Primal:
         f = answer.values[: instance.n]
         if self.f is not None:
             self.f.value = f - self.shift
-        elif "slack" in self.constraints:
+        elif self.slack is not None:
             slack = instance.svm.loss.slack(instance.data.y, f, {}, instance.data.task)
-            self.view.variables["xi"].value = slack[instance.rows]
+            self.slack.value = slack[instance.rows]
         if multipliers:
             self._adopt_multipliers(answer)
 

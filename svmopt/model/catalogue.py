@@ -23,7 +23,7 @@ class Hinge(ScalarLoss):
         margins = cp.multiply(v.y, v.f) if len(rows) == len(v.y) else cp.multiply(v.y[rows], v.f[rows])
         if hard:
             return None, {"margin": margins >= 1}
-        xi = v.variable("xi", len(rows))
+        xi = cp.Variable(len(rows), name="xi")
         return xi, {"margin": margins >= 1 - xi, "slack": xi >= 0}
 
 

@@ -10,8 +10,8 @@ from .catalogue import Hinge
 from .constraints import BaseConstraint, Constraint, Cost
 from .kernel_algebra import BaseKernel
 from .kernels import Kernel, Linear
-from .losses import BaseLoss
-from .penalties import L2, BasePenalty
+from .losses import BaseLoss, NoLoss
+from .penalties import L2, BasePenalty, NoPenalty
 from .value import Value, check_number
 
 _HINGE, _LINEAR, _L2 = Hinge(), Linear(), L2()
@@ -31,6 +31,9 @@ class Declaration(Value):
 
     def __post_init__(self) -> None:
         check_number("C", self.C, 0, math.inf, "(]")
+        for name, nothing in ("loss", NoLoss()), ("penalty", NoPenalty()):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, nothing)
         if callable(self.kernel) and not isinstance(self.kernel, BaseKernel | type):
             object.__setattr__(self, "kernel", Kernel(self.kernel))
         for name, kind, example in (
@@ -42,11 +45,11 @@ class Declaration(Value):
             if not isinstance(getattr(self, name), kind):
                 raise ValueError(f"{name} must be a value such as {example}, not {getattr(self, name)!r}.")
         given = self.constraints if isinstance(self.constraints, list | tuple) else [self.constraints]
-        constraints = tuple(c if isinstance(c, BaseConstraint) else Constraint(c) for c in given)
+        constraints = tuple(c if isinstance(c, BaseConstraint) else Constraint(c) for c in given if c is not None)
         object.__setattr__(self, "constraints", constraints)
         if self.extra_cost is not None and not isinstance(self.extra_cost, Cost):
             object.__setattr__(self, "extra_cost", Cost(self.extra_cost))
-        if not self.kernel.linear and not isinstance(self.penalty, L2):
+        if not self.kernel.linear and not isinstance(self.penalty, L2 | NoPenalty):
             raise ValueError(
                 f"The penalty {self.penalty!r} needs the linear kernel: with {self.kernel!r}, w has no "
                 "coordinates. Use L2() with extra_cost=lambda v: ... of v.norm, or pass explicit features as X."

@@ -50,6 +50,11 @@ class BaseKernel(Value):
         return all(part.psd for part in self.parts)
 
     @property
+    def thread_safe(self) -> bool:
+        """Whether no user's function takes part, so that threads may share the kernel."""
+        return not isinstance(self, UserFunction) and all(part.thread_safe for part in self.parts)
+
+    @property
     def definite(self) -> bool:
         """Whether distinct points are linearly independent in feature space, by construction."""
         return False

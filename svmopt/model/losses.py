@@ -208,6 +208,18 @@ class Loss(UserFunction, BaseLoss):
         return join(tables)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class NoLoss(BaseLoss):
+    """``loss=None``: the constraints and the extra cost say everything."""
+
+    reads_view = True
+
+    def expression(self, v: Any) -> Expression:
+        import cvxpy as cp
+
+        return cp.Constant(np.zeros(v.f.shape))
+
+
 def _row_profiles(tree: Expression, x: Expression) -> tuple[list[Piecewise], Array] | None:
     """The distinct piecewise quadratics among the tree's entries, and which one each entry is."""
     if not trees.is_elementwise(tree, x):

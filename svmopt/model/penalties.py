@@ -52,6 +52,19 @@ class ElasticNet(BasePenalty):
         return 1.0 - self.l1_ratio, float(self.l1_ratio)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class NoPenalty(BasePenalty):
+    """``penalty=None``: a constraint or an extra cost on ``v.norm`` takes its place, with any kernel."""
+
+    def weights(self, features: int) -> None:
+        return None
+
+    def expression(self, w: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.Constant(0.0)
+
+
 class Penalty(UserFunction, BasePenalty):
     """Any convex cvxpy expression of w. Needs the linear kernel.
 

@@ -5,6 +5,9 @@ evaluated when they are declared, so the values that they refer to are captured 
 """
 
 import copy
+import dis
+import functools
+import pickle
 import types
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,7 +24,8 @@ class Snapshot:
     def of(cls, function: Callable[..., Any], capture: Callable[[Any], Any] = copy.deepcopy) -> "Snapshot":
         if isinstance(function, Snapshot):
             return function
-        return cls(_captured(function, getattr(function, "__globals__", None), capture, {}))
+        written = function.func if isinstance(function, functools.partial) else function
+        return cls(_captured(function, getattr(written, "__globals__", None), capture, {}))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)
@@ -45,7 +49,7 @@ def _restore(pickled: bytes) -> Snapshot:
     return Snapshot(cloudpickle.loads(pickled))
 
 
-def fingerprint(value: Any, depth: int = 6) -> Any:
+def fingerprint(value: Any, depth: int = 12) -> Any:
     """A hashable stand-in that is equal for equal contents."""
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype.str, value.tobytes()
@@ -53,6 +57,8 @@ def fingerprint(value: Any, depth: int = 6) -> Any:
         return frozenset((key, fingerprint(item, depth - 1)) for key, item in value.items())
     if depth and isinstance(value, list | tuple):
         return tuple(fingerprint(item, depth - 1) for item in value)
+    if depth and isinstance(value, functools.partial):
+        return fingerprint([value.func, value.args, value.keywords], depth)
     if depth and isinstance(value, types.FunctionType):
         code = value.__code__
         cells = [_contents(cell) for cell in value.__closure__ or ()]
@@ -61,13 +67,18 @@ def fingerprint(value: Any, depth: int = 6) -> Any:
         return code.co_code, code.co_names, fingerprint(parts, depth - 1)
     try:
         hash(value)
-    except TypeError:
-        return id(value)
+    except TypeError:  # a data frame, a sparse matrix, a set
+        import joblib
+
+        try:
+            return joblib.hash(value)
+        except (TypeError, AttributeError, pickle.PicklingError):  # it holds a module, a lambda or a lock
+            return id(value)
     return value
 
 
 def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _global_names(constant)
@@ -81,6 +92,12 @@ def _captured(value: Any, home: Any, capture: Callable[[Any], Any], seen: dict[i
     """``value`` as it is now. Functions written in the module ``home`` are followed into."""
     if isinstance(value, types.ModuleType):
         return value
+
+    def each(values: dict[Any, Any]) -> dict[Any, Any]:
+        return {key: _captured(item, home, capture, seen) for key, item in values.items()}
+
+    if isinstance(value, functools.partial):
+        return functools.partial(*each(dict(enumerate((value.func, *value.args)))).values(), **each(value.keywords))
     if not isinstance(value, types.FunctionType):
         try:
             return capture(value)
@@ -89,10 +106,13 @@ def _captured(value: Any, home: Any, capture: Callable[[Any], Any], seen: dict[i
     if value.__globals__ is not home:
         return value
     if id(value) not in seen:
-        scope = {name: home[name] for name in ("__builtins__", "__name__", "__package__") if name in home}
+        scope: dict[str, Any] = {
+            name: home[name] for name in ("__builtins__", "__name__", "__package__") if name in home
+        }
         cells = tuple(types.CellType() for _ in value.__closure__ or ())
         twin = seen[id(value)] = types.FunctionType(value.__code__, scope, value.__name__, None, cells)
-        twin.__defaults__, twin.__kwdefaults__ = value.__defaults__, value.__kwdefaults__
+        twin.__defaults__ = tuple(each(dict(enumerate(value.__defaults__ or ()))).values()) or None
+        twin.__kwdefaults__ = each(value.__kwdefaults__ or {}) or None
         for name in set(_global_names(value.__code__)) & home.keys():
             scope[name] = _captured(home[name], home, capture, seen)
         for cell, original in zip(cells, value.__closure__ or (), strict=True):

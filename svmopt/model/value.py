@@ -1,5 +1,7 @@
 """What makes a declaration a value: immutable, comparable, printable and replaceable."""
 
+import contextlib
+import copy
 import dataclasses
 import math
 import numbers
@@ -54,7 +56,7 @@ class UserFunction(Value):
     def __init__(self, function: Callable[..., Any], /, **parameters: Any) -> None:
         if not callable(function):
             raise ValueError(f"{type(self).__name__} takes a function, not {function!r}.")
-        own = {name: np.array(x) if isinstance(x, np.ndarray | list) else x for name, x in parameters.items()}
+        own = {name: _owned(x) for name, x in parameters.items()}
         self.__dict__.update(function=self._capture(function), _parameters=own)
 
     def _capture(self, function: Callable[..., Any]) -> Snapshot:
@@ -82,6 +84,15 @@ class UserFunction(Value):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join([self.function.name, *_printed(self._parameters)])})"
+
+
+def _owned(parameter: Any) -> Any:
+    """A copy that later edits cannot reach. Tables of numbers become arrays, which cvxpy reads row by row."""
+    if isinstance(parameter, np.ndarray | list) or hasattr(parameter, "to_numpy"):
+        with contextlib.suppress(ValueError):  # a ragged list, such as groups of features
+            if (array := np.array(parameter)).dtype.kind in "biuf":
+                return array
+    return copy.deepcopy(parameter) if isinstance(parameter, np.ndarray | list | dict | set) else parameter
 
 
 def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, closed: str = "()") -> None:

@@ -31,6 +31,10 @@ class EndlessError(Exception):
 class Pivoting:
     """Arrays hold fractions, and E integers. ``beta`` must be feasible; it and ``u`` become the optimum."""
 
+    basis: list[int]  # u's rows of the KKT matrix, then the basic terms
+    adjugate: Array  # of the basis's own KKT matrix
+    determinant: int
+
     @staticmethod
     def objection(instance: Instance) -> str | None:
         return None  # RationalQP refuses a problem that is too large
@@ -84,7 +88,7 @@ class Pivoting:
     def _join(self, j: int, follow: Array, determinant: int) -> None:
         """Border the inverse, adjugate / determinant, with a row and a column. The divisions are exact."""
         inner = (determinant * self.adjugate + np.outer(follow, follow)) // self.determinant
-        self.adjugate = np.block([[inner, -follow[:, None]], [-follow, np.array([self.determinant], object)]])
+        self.adjugate = np.block([[inner, -follow[:, None]], [-follow, np.full(1, self.determinant, object)]])
         self.basis, self.determinant = [*self.basis, j], determinant
 
     def _leave(self, place: int, j: int) -> bool:

@@ -46,7 +46,7 @@ class Platt(Method):
         self.converged = False
         while not self.converged and run.iterations < last and not run.limit_reached:
             before = run.iterations
-            for i in range(len(qp.t)) if everything else np.flatnonzero(self._free()):
+            for i in range(len(qp.t)) if everything else np.flatnonzero(self._free()).tolist():
                 if self._violates(i) and not run.limit_reached:
                     run.iterations += self._examine(i)
             self.converged = everything and run.iterations == before

@@ -81,7 +81,7 @@ def _certificate(search: Search, qp: RationalQP, method: Pivoting) -> Certificat
     relative = ratio(gap, scale(primal, dual))
     # w is beta's own and beta is feasible, so the whole gap is complementarity.
     kkt = KKT(0.0, float(violation), 0.0, relative)
-    return Certificate(kkt.worst <= tol, primal, dual, gap, relative, kkt, tol, (ROUNDED,) * qp.rounded)  # type: ignore[arg-type]
+    return Certificate(kkt.worst <= tol, primal, dual, gap, relative, kkt, tol, (ROUNDED,) * qp.rounded)
 
 
 def _trace(search: Search, certificate: Certificate) -> None:
