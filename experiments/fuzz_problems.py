@@ -76,7 +76,9 @@ def _particulars(family, problem, unit, random):
         limits = tuple(_limit(problem, unit, random) for _ in range(random.integers(1, 3)))
         return {"limits": limits, "C": math.inf if hard else problem.C}
     if family == "conic":
-        return {"stiffness": pick(random, (0.5, 1.0, 8.0))}
+        # An extra cost has no box QP, yet this one leaves the problem quadratic for the oracle.
+        extra = {"stiffness": pick(random, (0.5, 1.0, 8.0))}
+        return extra | (_particulars("constraints", problem, unit, random) if random.random() < 0.4 else {})
     return {"intercept": family != "no intercept"}
 
 

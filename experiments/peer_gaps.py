@@ -17,7 +17,7 @@ import svmopt as so
 
 def libsvm(X, y):
     model = SVC(kernel="linear").fit(X, y)
-    return so.audit(model, X, y), "converged"
+    return so.audit(model, X, y), "finished"
 
 
 def intelex(X, y):
@@ -25,7 +25,7 @@ def intelex(X, y):
 
     model, alpha = SVC(kernel="linear").fit(X, y), np.zeros(len(y))
     alpha[model.support_] = np.abs(model.dual_coef_[0])
-    return so.certify(so.SVM(), X, y, alpha=alpha, b=model.intercept_[0]), "converged"
+    return so.certify(so.SVM(), X, y, alpha=alpha, b=model.intercept_[0]), "finished"
 
 
 def liblinear(X, y):
@@ -53,7 +53,7 @@ def main(small):
         del peers["intelex SVC"]
     size = 60 if small else None
     data = {"cancer, standardised": cancer(size), "cancer, raw": cancer(size, scaled=False)}
-    data |= {} if small else from_data_folder("heart_scale", "sonar", "diabetes", "german.numer")
+    data |= {} if small else from_data_folder("heart_scale", "sonar", "diabetes")
     rows = []
     for name, (X, y) in data.items():
         for peer, fit in peers.items():

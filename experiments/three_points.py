@@ -32,7 +32,8 @@ def draw_primal(ax, w):
     w1, w2 = np.meshgrid(*[np.linspace(-0.5, 1.5, 300)] * 2)
     room = np.min([d[0] * w1 + d[1] * w2 - 2 for d in X[:2] - X[2]], axis=0)
     ax.contourf(w1, w2, room, [0, np.inf], colors="#009e7333")
-    ax.clabel(ax.contour(w1, w2, (w1**2 + w2**2) / 2, [0.05, 0.25, 0.5, 1], colors="grey", linewidths=0.8))
+    levels = ax.contour(w1, w2, (w1**2 + w2**2) / 2, [0.05, 0.25, 0.5, 1], colors="grey", linewidths=0.8)
+    ax.clabel(levels, manual=[(0, radius) for radius in (0.32, 0.71, 1, 1.41)])
     ax.locator_params(nbins=5)
     ax.plot(*w, "k*", markersize=13)
     ax.set(title="Primal: least $|w|^2/2$ in the feasible region", xlabel="$w_1$", ylabel="$w_2$", aspect=1)
@@ -44,7 +45,8 @@ def draw_dual(ax, alpha):
     a = np.stack([a1, a2, a1 + a2], axis=-1)
     ax.fill_between([0, 0.5], 0, 0.5, color="#009e7333", linewidth=0)
     value = a.sum(axis=-1) - (a @ Q * a).sum(axis=-1) / 2
-    ax.clabel(ax.contour(a1, a2, value, [-1, 0, 0.15, 0.25], colors="grey", linewidths=0.8, linestyles="-"))
+    levels = ax.contour(a1, a2, value, [-1, 0, 0.15, 0.25], colors="grey", linewidths=0.8, linestyles="-")
+    ax.clabel(levels, manual=[(0.3, 0.33), (0.2, 0.19), (0.2, 0.12), (0.4, -0.04)])
     ax.plot(*alpha[:2], "k*", markersize=13)
     ax.set(title="Dual: greatest value in the feasible region", xlabel=r"$\alpha_1$", ylabel=r"$\alpha_2$", aspect=1)
 

@@ -26,7 +26,7 @@ def loss_and_conjugate(loss: ScalarLoss, ax: Axes = None, span: tuple[float, flo
     curve = Curve(loss.values, direction=-np.ones(_POINTS), weight=np.ones(_POINTS))
     slopes = curve.derivatives(x)[0]
     lowest, highest = (ends[0] for ends in curve.slope_range())
-    u = np.linspace(*np.clip([slopes.min(), slopes.max()], lowest, highest), _POINTS)
+    u = np.linspace(max(slopes.min(), lowest), min(slopes.max(), highest), _POINTS)
     left.plot(x, loss.values(x), color=ORANGE, linewidth=2)
     right.plot(u, curve.conjugate(u, np.interp(u, slopes, x)), color=BLUE, linewidth=2)
     room = 0.3 * (np.ptp(u) or 1.0)

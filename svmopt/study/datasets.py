@@ -54,7 +54,8 @@ def load(source: Any, folder: Path) -> Dataset:
     X, y = as_matrix(source[0]), None if source[1] is None else np.asarray(source[1])
     if y is not None and y.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise ValueError(f"y must have one value for each of X's {X.shape[0]} rows, but has shape {y.shape}.")
-    side = {k: x if is_sparse(x) or np.isscalar(x) else np.asarray(x) for k, x in dict(*source[2:]).items()}
+    given: dict[str, Any] = dict(*source[2:])
+    side = {k: x if is_sparse(x) or np.isscalar(x) else np.asarray(x) for k, x in given.items()}
     for name, column in columns.items():
         if not isinstance(column, int) or not 0 <= column < X.shape[1]:
             raise ValueError(f"side.{name} must be a column of X, from 0 to {X.shape[1] - 1}, but is {column!r}.")

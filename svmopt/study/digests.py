@@ -25,7 +25,8 @@ def _content(value: Any) -> bytes:
         value = value.shape, value.indptr.astype(np.int64), value.indices.astype(np.int64), value.data
     if isinstance(value, np.ndarray):
         numeric = value.dtype.kind in "biuf"
-        value = value.shape, hashlib.sha256(np.ascontiguousarray(value, "<f8")).digest() if numeric else value.tolist()
+        entries = hashlib.sha256(np.ascontiguousarray(value, "<f8").data).digest() if numeric else value.tolist()
+        value = value.shape, entries
     if isinstance(value, dict):
         value = sorted(value.items())
     if isinstance(value, list | tuple | frozenset):

@@ -63,7 +63,7 @@ def _fit_and_score(cell: Cell, data: Dataset) -> dict[str, Any]:
     else:
         X, Z = scaled(train.X, test.X, protocol.scale)
     _warm_up(cell.solver, svm.kernel.linear)
-    options = protocol.options | {"solver": cell.solver, "n_jobs": 1}
+    options: dict[str, Any] = protocol.options | {"solver": cell.solver, "n_jobs": 1}
     if task == CLASSIFICATION and len(np.unique(np.asarray(train.y))) > 2:
         model: Any = _OneVsOne(svm, Options(**options)).fit(X, train.y, data=train.side)
         proof = _proof(model.solutions_)

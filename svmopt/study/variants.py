@@ -18,7 +18,11 @@ def declaration(entry: Mapping[str, Any], folder: Path) -> SVM:
     svm = fields.pop("svm", SVM())
     if isinstance(svm, str):
         file, name = svm.rsplit(":", 1) if ".py:" in svm else (svm, "svm")
-        if not isinstance(svm := runpy.run_path(str(folder / file)).get(name), SVM):
+        try:
+            svm = runpy.run_path(str(folder / file)).get(name)
+        except Exception as error:
+            raise ValueError(f"{file} failed: {type(error).__name__}: {error}") from error
+        if not isinstance(svm, SVM):
             raise ValueError(f"{file} does not define an SVM called {name!r}.")
     if not isinstance(svm, SVM):
         raise ValueError(f'svm must be an SVM or "FILE.py:NAME", but is {svm!r}.')
