@@ -89,5 +89,5 @@ def unmerge(instance: Instance, answer: Answer, data: Data, new_row: Array) -> t
     whole = Instance(instance.svm, data)
     whole.centre, whole.shift = instance.centre, instance.shift
     coef = None if answer.coef is None else answer.coef[new_row] * share
-    by_row = {"alpha": answer.alpha[new_row] * share, "free": answer.free[new_row] & (share > 0)}
-    return whole, replace(answer, coef=coef, values=answer.values[new_row], **by_row)
+    alpha, free = answer.alpha[new_row] * share, answer.free[new_row] & (share > 0)
+    return whole, replace(answer, coef=coef, values=answer.values[new_row], alpha=alpha, free=free)

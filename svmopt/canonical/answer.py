@@ -33,7 +33,7 @@ def to_answer(instance: Instance, point: Point, values: Array) -> Answer:
         coef = qp.space.expand(point.vector)
     if instance.w_is_free or instance.points is not instance.data.X:
         values = instance.base_space.values(coef if w is None else w)
-    multipliers, rows = [], instance.constraints if instance.svm.constraints else None
+    multipliers, rows = list[list[Array]](), instance.constraints if instance.svm.constraints else None
     if rows is not None:
         beta = point.beta[qp.losses :][: len(rows.entry)]
         flat = qp.factor * rows.price_signs * np.bincount(rows.entry, _oriented(rows, beta), len(rows.price_signs))

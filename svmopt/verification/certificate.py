@@ -80,7 +80,7 @@ class Certificate(Printable):
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Certificate":
         samples = tuple(Offender(**sample) for sample in fields["worst_samples"])
-        nested = {"kkt": KKT(**fields["kkt"]), "assumptions": tuple(fields["assumptions"])}
+        nested: dict[str, Any] = {"kkt": KKT(**fields["kkt"]), "assumptions": tuple(fields["assumptions"])}
         return cls(**(fields | nested | {"worst_samples": samples}))
 
     def __str__(self) -> str:

@@ -84,6 +84,6 @@ def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
     if instance.linear:
         return on_primal, 0.0
     # The program knows the kernel only by a factor of its rounded values.
-    prices = np.r_[alpha, np.zeros(space.size - n)]
+    prices = np.r_[alpha, np.zeros(space.size - n)] + np.abs(vector)  # the model stands in for the constraints' share
     of_norm, of_dual = (2 * factor * float(np.abs(c) @ space.rounding(c)) for c in (vector, prices))
     return on_primal + of_norm, of_dual
