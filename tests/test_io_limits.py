@@ -56,6 +56,12 @@ def test_what_cannot_fit_is_refused_with_an_estimate(tmp_path):
     assert "1,099,511,627,776" in messages[0] and "Renumber" in messages[0]
 
 
+def test_a_small_file_that_expands_hugely_is_refused_whatever_the_memory(tmp_path):
+    (tmp_path / "d.bz2").write_bytes(bz2.compress(b"0" * 1_000_000) * 1000)
+    with pytest.raises(so.TooLargeError, match="expands to"):
+        so.read_data(tmp_path / "d.bz2")
+
+
 def test_a_kill_during_a_save_leaves_the_old_file(tmp_path):
     so.save(so.SVM().solve([[0], [2]], [0, 1]), path := tmp_path / "m")
     before = path.read_bytes()

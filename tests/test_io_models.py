@@ -12,7 +12,7 @@ import pytest
 from libsvm import svmutil
 from libsvm.svm import gen_svm_nodearray, libsvm
 from scipy import sparse
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris
 
 import svmopt as so
 from svmopt.estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM, SVMClassifier, SVMRegressor
@@ -189,6 +189,15 @@ def test_libsvm_predicts_the_same_from_an_export(tmp_path, name):
     else:
         expected = values(model.set_params(decision_function_shape="ovo"))
     assert decisions == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("fit", [so.SVM().solve, SVC(kernel="linear").fit])
+def test_an_export_from_unscaled_data_holds_only_training_rows(tmp_path, fit):
+    rows, y = load_breast_cancer(return_X_y=True)
+    model = fit(rows, y)
+    export_libsvm(model, tmp_path / "m")
+    assert libsvm_predicts(tmp_path / "m", rows)[1].ravel() == pytest.approx(model.decision_function(rows), abs=1e-6)
+    assert {*map(tuple, read_libsvm_model(tmp_path / "m").support_vectors.toarray())} <= {*map(tuple, rows)}
 
 
 def test_export_of_a_precomputed_kernel(tmp_path):

@@ -26,6 +26,7 @@ COMPRESSIONS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _CHUNK = 1 << 25
 _PARSING_COST = 10  # bytes of memory for a byte of text, at worst
+_LARGEST_RATIO, _ANY_RATIO = 2000, 250e6  # real data packs about tenfold; up to 250 MB, any ratio is read
 _SMALLER = "Read a part of it, or use a machine with more memory."
 
 
@@ -55,6 +56,11 @@ def _expanded(file: IO[bytes], size: int, path: Path) -> bytes:
                     whole = len(chunks) * _CHUNK * max(size / file.tell(), 1)
                     what = f"Reading {path}, which expands to {whole / 1e9:,.1f} GB or more,"
                     require_memory(_PARSING_COST * whole, what, _SMALLER)
+                    if whole > max(_ANY_RATIO, _LARGEST_RATIO * size):
+                        raise TooLargeError(
+                            f"{what} is refused: that is over {_LARGEST_RATIO:,} times its size. "
+                            "If it is real data, decompress it first."
+                        )
     except _DAMAGE as error:
         raise ValueError(f"it is truncated, damaged or not a {path.suffix} file ({error}).") from None
     return b"".join(chunks)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.base import Estimator
 from ..estimators.expansion import Block
-from ..model.arrays import Array, Matrix, stack
+from ..model.arrays import Array, Matrix, dense, stack
 from ..model.kernel_algebra import BaseKernel
 from ..model.kernels import Polynomial, Sigmoid
 from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION
@@ -19,6 +19,7 @@ from .file_model import FileModel
 from .libsvm_model import KERNEL_FIELDS
 
 _TYPES = {CLASSIFICATION: "c_svc", REGRESSION: "epsilon_svr", NOVELTY: "one_class"}
+_LARGEST_CORRECTION = 10_000_000  # entries of a dense least-squares problem
 
 
 def export_libsvm(model: Any, path: PathLike) -> None:
@@ -83,17 +84,43 @@ def _expansion(model: Any) -> tuple[Matrix, list[Block], Array, Array | None]:
     if isinstance(model, Solution):
         if model.predictor.less_diagonal:
             raise ValueError("LIBSVM's format cannot hold a distance from a centre, except with the RBF kernel.")
-        return model.basis, [(np.array([0]), model.coef[:, None])], np.array([model.b], float), model.classes
-    if len(model.intercept_) > 1 and not model._by_pair():
+        count = len(model.coef if model.w is None else model.support)
+        basis, blocks = model.basis[:count], [(np.array([0]), model.coef[:count, None].astype(float))]
+        w = None if model.predictor.w is None else model.predictor.w[None].astype(float)
+        b, classes = np.array([model.b], float), model.classes
+    elif len(model.intercept_) > 1 and not model._by_pair():
         raise ValueError('LIBSVM votes among pairs of classes. Fit with multi_class="ovo".')
-    basis, blocks = model._basis, list(model._blocks)
-    if model.kernel_.linear:  # constraints and other penalties take w out of the support vectors' span
-        rest, start = model._planes[0].T.copy(), 0
-        for machines, coef in blocks:
-            rest[machines] -= coef.T @ basis[start : (start := start + len(coef))]
-        used = np.flatnonzero(np.abs(rest).max(axis=1) > 1e-9 * np.abs(model._planes[0]).max(axis=0))
-        basis, blocks = stack([basis, rest[used]]), blocks + [(np.array([m]), np.ones((1, 1))) for m in used]
-    return basis, blocks, model.intercept_, getattr(model, "classes_", None)
+    else:
+        basis, blocks, w = model._basis, model._blocks, model._planes[0].T if model.kernel_.linear else None
+        b, classes = model.intercept_, getattr(model, "classes_", None)
+    return *((basis, blocks) if w is None else _adding_up_to(w, basis, blocks)), b, classes
+
+
+def _adding_up_to(w: Array, basis: Matrix, blocks: list[Block]) -> tuple[Matrix, list[Block]]:
+    """LIBSVM knows w only as a sum of vectors, while a linear model keeps it apart from its multipliers.
+
+    On unscaled data the two differ by a rounding error that shows in predictions; the coefficients absorb it.
+    With constraints or another penalty they differ outright, and the remainder becomes one more vector.
+    """
+    starts = np.cumsum([0, *(len(coef) for _, coef in blocks)])
+    blocks, vectors, extra = [(machines, coef.copy()) for machines, coef in blocks], [basis], []
+    for m, target in enumerate(w):
+        own = [(starts[i], c[:, list(machines).index(m)]) for i, (machines, c) in enumerate(blocks) if m in machines]
+        rows = basis[np.concatenate([start + np.flatnonzero(column) for start, column in own])]
+        coef = np.concatenate([column[column != 0] for _, column in own])
+        rest, negligible = target - coef @ rows, 1e-9 * np.abs(target).max()
+        if np.abs(rest).max() <= negligible:
+            continue
+        if 0 < rows.shape[0] * rows.shape[1] <= _LARGEST_CORRECTION:
+            change = np.linalg.lstsq(dense(rows).T, rest)[0]
+            if np.abs(change).max() <= 1e-6 * np.abs(coef).max() and np.abs(rest - change @ rows).max() <= negligible:
+                for _, column in own:
+                    used = np.flatnonzero(column)
+                    column[used], change = column[used] + change[: len(used)], change[len(used) :]
+                continue
+        vectors.append(rest[None])
+        extra.append((np.array([m]), np.ones((1, 1))))
+    return stack(vectors), blocks + extra
 
 
 def _by_pair(blocks: list[Block], count: int) -> tuple[Array, Array]:
