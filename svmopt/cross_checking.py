@@ -113,6 +113,9 @@ def cross_check(
         (form, name) for form in ("primal", "dual") for name in names if name not in NATIVE or NATIVE[name].form == form
     ]
     rows = [_row(svm, instance, form, name, most_entries, options | {"tol": tol}) for form, name in pairs]
+    if solvers is None and {row.solver for row in rows if row.certified} == {"clarabel"}:
+        # A second opinion on power and semidefinite cones, and wherever ECOS is not installed.
+        rows += [_row(svm, instance, form, "scs", most_entries, options | {"tol": tol}) for form in ("primal", "dual")]
     rows = _with_distances(rows)
     return _judged(svm, rows + [_own_row(name, problem) for name, problem in (extra or {}).items()], tol)
 

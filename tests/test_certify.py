@@ -84,6 +84,11 @@ def test_a_solver_that_fails_is_a_row_with_its_reason(cancer):
     assert "osqp cannot take" in str(check)
 
 
+def test_cones_that_ecos_lacks_still_get_two_solvers(cancer):
+    svm = so.SVM(extra_cost=lambda v: cp.lambda_max(cp.diag(v.w)))
+    assert so.cross_check(svm, cancer[0][::3], cancer[1][::3]).ok
+
+
 def test_one_solver_or_one_form_is_no_cross_check(cancer):
     assert not so.cross_check(so.SVM(), *cancer, solvers=["clarabel"]).ok
     assert not so.cross_check(so.SVM(), *cancer, solvers=["smo", "platt"]).ok

@@ -79,7 +79,8 @@ class Primal:
         minimised = self.objective if self.unit == 1 else self.objective / self.unit
         self.problem = cp.Problem(cp.Minimize(minimised), list(self.constraints.values()))
         self.variables = {"w": self.w} | ({"b": self.b} if svm.has_intercept else {})
-        self.variables |= {x.name(): x for x in (self.f, self.slack) if x is not None} | self.view.variables
+        self.variables |= {name: x for name, x in (("f", self.f), ("xi", self.slack)) if x is not None}
+        self.variables |= self.view.variables
 
     def _losses(self) -> Expression | None:
         """The losses of the weighted rows. With C=inf they are constraints instead."""

@@ -97,7 +97,8 @@ def _captured(value: Any, home: Any, capture: Callable[[Any], Any], seen: dict[i
         return {key: _captured(item, home, capture, seen) for key, item in values.items()}
 
     if isinstance(value, functools.partial):
-        return functools.partial(*each(dict(enumerate((value.func, *value.args)))).values(), **each(value.keywords))
+        function, *arguments = (_captured(item, home, capture, seen) for item in (value.func, *value.args))
+        return functools.partial(function, *arguments, **each(value.keywords))
     if not isinstance(value, types.FunctionType):
         try:
             return capture(value)
@@ -111,7 +112,7 @@ def _captured(value: Any, home: Any, capture: Callable[[Any], Any], seen: dict[i
         }
         cells = tuple(types.CellType() for _ in value.__closure__ or ())
         twin = seen[id(value)] = types.FunctionType(value.__code__, scope, value.__name__, None, cells)
-        twin.__defaults__ = tuple(each(dict(enumerate(value.__defaults__ or ()))).values()) or None
+        twin.__defaults__ = tuple(_captured(item, home, capture, seen) for item in value.__defaults__ or ()) or None
         twin.__kwdefaults__ = each(value.__kwdefaults__ or {}) or None
         for name in set(_global_names(value.__code__)) & home.keys():
             scope[name] = _captured(home[name], home, capture, seen)
