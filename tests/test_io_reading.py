@@ -94,6 +94,10 @@ def test_columns_by_name_and_position(write):
         so.read_data(write(CSV), label="size")
 
 
+def test_labels_that_look_alike_are_one_class(write):
+    assert set(so.read_data(write("1,caf\xe9 noir\n2,cafe\u0301\xa0noir\n"))[1]) == {"caf\xe9 noir"}
+
+
 def test_numpy(tmp_path):
     np.save(tmp_path / "a.npy", X)
     np.savez(tmp_path / "b.npz", X=X, y=Y)

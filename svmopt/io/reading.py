@@ -1,6 +1,7 @@
 """One door to every data format."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,8 @@ def _by_format(path: Path, options: ReadOptions) -> Dataset:
         return read_numpy(path, options)
     if suffix in (".zip", ".xls", ".xlsx", ".parquet", ".mat"):
         raise ValueError(f"{suffix} files are not read. Unpack it, or save the table as CSV.")
-    text = read_text(path, options.encoding)
+    # Labels that look the same are one class, however their accents and spaces are stored.
+    text = unicodedata.normalize("NFC", read_text(path, options.encoding)).replace("\xa0", " ")
     if suffix in (".csv", ".tsv"):
         return read_table(text, options)
     # LIBSVM files seldom have a suffix, and .txt and .data say nothing.
