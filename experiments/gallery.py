@@ -55,9 +55,8 @@ def dwd(X, y, C=10.0):
         xi = v.variable("xi", len(v.y), nonneg=True)
         return cp.inv_pos(cp.multiply(v.y, v.f) + xi) + C * xi
 
-    return so.SVM(loss=so.Loss(reciprocal), penalty=so.Penalty(lambda w: 0), constraints=[lambda v: v.norm <= 1]).solve(
-        X, y
-    )
+    svm = so.SVM(loss=so.Loss(reciprocal), penalty=None, constraints=[lambda v: v.norm <= 1])
+    return svm.solve(X, y)
 
 
 def laplacian_svm(X, y, smoothness=0.01):
@@ -73,11 +72,7 @@ def laplacian_svm(X, y, smoothness=0.01):
 def ranking(X, y):
     """Herbrich, Graepel and Obermayer: a hinge on f(better) - f(worse) for every pair. It learns an order only."""
     better, worse = (rows.ravel() for rows in np.meshgrid(np.flatnonzero(y > 0), np.flatnonzero(y < 0)))
-    svm = so.SVM(
-        loss=so.Loss(lambda v: 0 * v.f),
-        extra_cost=lambda v: 0.01 * cp.sum(cp.pos(1 - v.f[better] + v.f[worse])),
-        intercept=False,
-    )
+    svm = so.SVM(loss=None, extra_cost=lambda v: 0.01 * cp.sum(cp.pos(1 - v.f[better] + v.f[worse])), intercept=False)
     return svm.solve(X, y)
 
 

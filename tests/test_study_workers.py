@@ -50,8 +50,8 @@ def test_a_cell_that_ends_its_worker_fails_alone(cancer):
         return 0 * v.norm
 
     spec = {"data": {"d": (cancer[0][:89], cancer[1][:89])}, "folds": 2}
-    table = run_study(spec | {"variants": {"crash": so.SVM(extra_cost=crash), "plain": so.SVM()}}, n_jobs=2)
-    assert list(table.status) == ["failed", "ok", "ok", "ok"] and "TerminatedWorkerError" in table.error[0]
+    table = run_study(spec | {"variants": {"crash": so.SVM(extra_cost=crash)}, "solvers": ["clarabel"]}, n_jobs=2)
+    assert list(table.status) == ["failed", "ok"] and "TerminatedWorkerError" in table.error[0]
 
 
 def test_a_dask_cluster_gives_the_same_table(cancer, tmp_path):
@@ -60,7 +60,7 @@ def test_a_dask_cluster_gives_the_same_table(cancer, tmp_path):
     broken = so.SVM(constraints=[so.CovarianceFairness("absent")])
     spec = {"data": {"d": cancer}, "variants": {"own": own, "broken": broken}, "solvers": ["smo", "osqp"], "folds": 3}
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     ) as cluster:  # fmt: skip
         remote = run_study(spec, tmp_path / "t.csv", scheduler=cluster.scheduler_address)

@@ -1,5 +1,6 @@
 """Spreading cells over processes or a cluster. Each gives (key, results) as the cells end."""
 
+import warnings
 from collections.abc import Generator
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
@@ -18,9 +19,14 @@ def on_joblib(cells: list[Cell], data: dict[str, Dataset], n_jobs: int) -> Resul
 
     def run(batch: list[Cell]) -> Results:
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        for key, results in parallel(delayed(run_cell)(cell, data[cell.dataset]) for cell in batch):
-            del waiting[key]
-            yield key, results
+        finished = parallel(delayed(run_cell)(cell, data[cell.dataset]) for cell in batch)
+        try:
+            for key, results in finished:
+                del waiting[key]
+                yield key, results
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # after Ctrl-C, joblib scolds for the cancelled cells
+                finished.close()
 
     while waiting:
         try:
