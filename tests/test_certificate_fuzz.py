@@ -8,6 +8,7 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import sparse
 
 import svmopt as so
 from svmopt.canonical.curve import Curve
@@ -102,6 +103,24 @@ def test_a_slightly_broken_inequality_is_mended_and_a_badly_broken_one_has_no_bo
     near, far = (so.certify(svm, THREE.X, THREE.y, best.alpha, best.b, best.w * (1 + by)) for by in (1e-9, 0.1))
     assert near.ok and near.assumptions == () and near.primal >= best.certificate.dual
     assert not far.ok and far.primal == math.inf
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("seed", range(5))
+def test_many_equal_multipliers_sorted_by_class_do_not_spoil_the_sums(seed, form):
+    random = np.random.default_rng(seed)
+    X, y, counts = random.normal(size=(6, 2)), np.repeat([1.0, -1], 3), random.integers(10_000, 20_000, 6)
+    oracle, svm = Oracle(Problem(X, y, C=0.1, weights=counts)), so.SVM(C=0.1)
+    best = svm.solve(X, y, sample_weight=counts)
+    rows, labels, alpha = (np.repeat(x, counts, axis=0) for x in (X, y, best.alpha / counts))
+    certificate = so.certify(svm, form(rows), labels, alpha, best.b, best.w)
+    assert certificate.ok and faults(certificate, oracle) == []
+
+
+def test_l1_multipliers_are_repaired_on_one_hot_columns(dataset):
+    X, y = dataset("a1a")
+    certificate = so.SVM(penalty=so.L1()).solve(X, y, solver="clarabel", strict=False).certificate
+    assert 0 <= certificate.relative_gap < 1e-4
 
 
 def test_the_conjugate_bound_follows_a_slope_too_gentle_for_a_short_step():

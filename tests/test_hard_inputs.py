@@ -75,6 +75,11 @@ SOLVED = {
     "every row with both labels": Problem(np.vstack([X[:6], X[:6]]), np.repeat([1.0, -1], 6), C=1e3, kernel=RBF),
     "near duplicates": Problem(np.vstack([X[:8], X[:4] + 1e-9]), np.r_[y[:8], -y[:4]], C=100.0, kernel=RBF),
     "all on the margins": Problem(GRID, 2 * GRID[:, 1] - 1, C=HARD),
+    "constraints force f = 0": Problem(X[:14, :1], y[:14], intercept=False, limits=(("f", X[:14, 0], 0.0, 0.0),)),
+    "constraints force f = 0, RBF": Problem(
+        X[:4], np.array([1.0, -1, 1, -1]), kernel=RBF, limits=tuple(("f", row, 0.0, 0.0) for row in np.eye(4))
+    ),
+    "signs force w = 0": Problem(X[:, :1], y, intercept=False, limits=(("w", np.ones(1), -math.inf, 0.0),)),
     "no free multiplier": Problem(X[:2], y[:2], C=1e-3),
     **{f"hulls {by:g} apart": nudged(by) for by in (1e-3, 1e-6)},
     "targets in the tube": regression(epsilon=5.0),
@@ -137,7 +142,7 @@ def test_what_float64_may_not_prove_is_right_or_refused(name):
 @pytest.mark.parametrize("name", ["features 1e+07", "C 1e-14", "seconds", "extreme weights", "target offset, RBF"])
 def test_a_named_solver_may_refuse_but_is_never_wrong(name, solver):
     try:
-        solution = solve(SOLVED[name], solver=solver, max_iter=100_000 if solver == "smo" else None)
+        solution = solve(SOLVED[name], solver=solver)
     except so.NotCertifiedError as error:
         solution = error.solution
     check(solution, Oracle(SOLVED[name]))

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..canonical.box_qp import BoxQP, Point
+from ..canonical.spaces import LinearSpace, Space
 from ..model.arrays import EPS, Array
 from .cancellation import vanishes
 from .certificate import KKT, Certificate, Offender, ratio, scale
 from .feasibility import feasible_factor, worst_violation
-from .repair import repair
+from .repair import imbalance, repair
+from .summation import weighted_sum
 
 CHARGED = "constraints hold only to the stated residual; the gap is charged for it at the multipliers' prices"
 ZERO = "the optimum is 0 to within rounding, so the gap is judged against that rounding"
@@ -69,15 +71,16 @@ def _examine(qp: BoxQP, point: Point, tol: float, least_factor: float) -> Verdic
         primal, assumptions = primal + charge, (CHARGED,) * bool(broken.any())
         # The prices hold only near the optimum, so they cannot pay for a violation that rounding may hide.
         beyond_rounding = worst_violation(qp, s, qp.violation(s) - error[qp.hard])
-        if beyond_rounding > tol or worst_violation(qp, s, broken) > tol**0.5:
+        if beyond_rounding > tol or worst_violation(qp, s, broken, np.abs(qp.t[: qp.losses]).mean()) > tol**0.5:
             primal, assumptions = math.inf, ()
 
-    distance, dual_norm, dual_norm_error = qp.space.squared_distance(vector, qp.coefficients(beta), values)
+    distance, dual_norm, dual_norm_error = _squared_distance(qp.space, vector, qp.coefficients(beta), values)
     conjugates = qp.conjugate(beta, s)
-    missing, missing_error = qp.imbalance(beta)
+    missing, missing_error = imbalance(qp, beta)
     dual_rounding = dual_norm_error / 2 + np.abs(u) @ (np.abs(missing) + missing_error)
     dual_rounding += 4 * EPS * (np.abs(qp.t) @ np.abs(beta) + np.abs(conjugates).sum() + abs(qp.constant))
-    dual = qp.t @ beta - conjugates.sum() - dual_norm / 2 + qp.constant - dual_rounding
+    # NumPy sums in pairs, while a dot product's error grows with the number of equal terms.
+    dual = (qp.t * beta - conjugates).sum() - dual_norm / 2 + qp.constant - dual_rounding
     if repaired is None:
         dual = -math.inf
 
@@ -105,6 +108,15 @@ def _examine(qp: BoxQP, point: Point, tol: float, least_factor: float) -> Verdic
             shares[qp.hard] += qp.violation(s)
             certificate = replace(certificate, worst_samples=_offenders(qp, given, shares, tol))
     return Verdict(certificate, Point(beta, u, vector), values, stretch)
+
+
+def _squared_distance(space: Space, vector: Array, coef: Array, values: Array) -> tuple[float, float, float]:
+    """With v = sum_j coef_j phi_j: |vector - v|^2, |v|^2, and the rounding error of |v|^2."""
+    if not isinstance(space, LinearSpace):
+        return space.squared_distance(vector, coef, values)
+    error = space.combination_error(coef)
+    v = weighted_sum(space.features, coef, error)
+    return float((vector - v) @ (vector - v)), float(v @ v), float(error @ (2 * np.abs(v) + error))
 
 
 def _is_zero(qp: BoxQP, beta: Array, u: Array, s: Array, error: Array) -> bool:

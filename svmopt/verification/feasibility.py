@@ -6,13 +6,13 @@ from ..canonical.box_qp import BoxQP
 from ..model.arrays import Array
 
 
-def worst_violation(qp: BoxQP, s: Array, excess: Array) -> float:
+def worst_violation(qp: BoxQP, s: Array, excess: Array, least_size: float = 0.0) -> float:
     """The largest of the hard terms' ``excess``: in margin units, or for a constraint relative to its sides."""
     if not (excess > 0).any():
         return 0.0
     # A bound of 0 has no size of its own, so the size of the decision values stands in for it.
     k, losses = qp.hard, slice(qp.losses)
-    typical = np.abs(qp.t[losses] - s[losses]).mean() or 1.0
+    typical = max(np.abs(qp.t[losses] - s[losses]).mean(), least_size) or 1.0
     unit = np.maximum(np.abs(qp.t[k]), typical * qp.relative_lengths[k])
     return float(np.nan_to_num(excess / np.where((k < qp.losses) & (qp.t[k] != 0), np.abs(qp.t[k]), unit)).max())
 

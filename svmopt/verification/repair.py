@@ -1,9 +1,14 @@
 """Making multipliers exactly feasible, so that the dual function at them is a true bound."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..canonical.box_qp import BoxQP
 from ..model.arrays import Array
+from .summation import weighted_sum
+
+_SHORT_SUM = 32
 
 
 def repair(qp: BoxQP, beta: Array) -> Array | None:
@@ -14,7 +19,7 @@ def repair(qp: BoxQP, beta: Array) -> Array | None:
     beta = np.clip(beta, qp.lo, qp.hi)
     wanted = None
     for attempt in range(12):
-        missing, rounding = qp.imbalance(beta)
+        missing, rounding = imbalance(qp, beta)
         if (np.abs(missing) <= rounding).all():
             return beta
         above, below = qp.hi - beta, beta - qp.lo
@@ -30,6 +35,14 @@ def repair(qp: BoxQP, beta: Array) -> Array | None:
     return _shrink(qp, beta)
 
 
+def imbalance(qp: BoxQP, beta: Array) -> tuple[Array, Array]:
+    """``qp.imbalance``, summed with enough care that its allowance holds for any number of terms."""
+    missing, rounding = qp.imbalance(beta)
+    if len(beta) > _SHORT_SUM:
+        missing = qp.r - weighted_sum(qp.E, beta, rounding)
+    return missing, rounding
+
+
 def _direction(qp: BoxQP, room: Array, missing: Array) -> Array:
     """x such that the step room * x supplies ``missing`` with the least sum of step^2 / room."""
     normal = qp.E.T @ (qp.E * room[:, None])
@@ -41,5 +54,20 @@ def _direction(qp: BoxQP, room: Array, missing: Array) -> Array:
 
 
 def _shrink(qp: BoxQP, beta: Array) -> Array | None:
-    """The last resort, and a weak bound: zero is feasible unless a free variable has a price."""
-    return np.zeros(len(beta)) if not qp.r.any() and (qp.lo <= 0).all() and (qp.hi >= 0).all() else None
+    """The last resort: move towards zero, which is feasible unless a free variable has a price.
+
+    With L1, each feature's own term takes up its equality, and then all are divided to bring those into their box.
+    """
+    may_shrink = not qp.r.any() and (qp.lo <= 0).all() and (qp.hi >= 0).all()
+    count = np.count_nonzero(np.isfinite(qp.hi[qp.losses :]))  # a constraint's multiplier has no upper bound
+    if not count or qp.space.features.shape[1]:
+        return np.zeros(len(beta)) if may_shrink else None
+    others = qp.take(np.arange(len(beta) - count))
+    rest = repair(replace(others, E=np.ascontiguousarray(others.E[:, :-count]), r=qp.r[:-count]), beta[:-count])
+    if rest is None:
+        return None
+    own = imbalance(others, rest)[0][-count:]
+    excess = max(1.0, (np.abs(own) / qp.hi[-count:]).max()) if may_shrink else 1.0
+    beta = np.clip(np.r_[rest, own] / excess, qp.lo, qp.hi)
+    missing, rounding = imbalance(qp, beta)
+    return beta if (np.abs(missing) <= rounding).all() else None
