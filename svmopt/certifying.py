@@ -41,7 +41,7 @@ def certify(
         assumptions = [text for space, points in instance.gram_matrices() for text in require_psd(space, points)]
         answer, known = _given(instance, alpha, b, w, coef, multipliers, variables or {})
         if instance.obstacle is not None:
-            return _against_conic_dual(instance, answer, options).assuming(_OWN_DUAL, *assumptions)
+            return _against_conic_dual(instance, answer, "b" in known, options).assuming(_OWN_DUAL, *assumptions)
         point = _completed(instance, answer, known)
         if alpha is None:
             best = search_for_optimum(instance, options, time.perf_counter()).best
@@ -150,7 +150,7 @@ def _best_level(qp: Any, s: Array, column: Array, price: float) -> float:
     return float(low + high) / 2
 
 
-def _against_conic_dual(instance: Instance, answer: Answer, options: Options) -> Certificate:
+def _against_conic_dual(instance: Instance, answer: Answer, has_b: bool, options: Options) -> Certificate:
     from .formulations.forms import Forms
     from .solvers.backends import solve_program
     from .verification.conic_model import examine_model
@@ -158,5 +158,5 @@ def _against_conic_dual(instance: Instance, answer: Answer, options: Options) ->
     forms, search = Forms(instance), Search(instance, options, time.perf_counter())
     result = solve_program(forms.program, 1, search.run, {})
     forms.program.unpack(x := np.array(result.x), z := np.array(result.z))
-    answer = replace(answer, b=_centred_intercept(instance, answer.b, answer.w))
-    return examine_model(forms.primal, forms.program, answer, x, z, options.tol)[0]
+    b = _centred_intercept(instance, answer.b, answer.w) if has_b else forms.primal.answer().b
+    return examine_model(forms.primal, forms.program, replace(answer, b=b), x, z, options.tol)[0]

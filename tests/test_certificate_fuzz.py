@@ -123,6 +123,12 @@ def test_l1_multipliers_are_repaired_on_one_hot_columns(dataset):
     assert 0 <= certificate.relative_gap < 1e-4
 
 
+def test_certify_supplies_a_missing_intercept_without_a_box_qp():
+    svm = so.SVM(C=10, extra_cost=lambda v: cp.square(v.norm))
+    assert so.certify(svm, THREE.X, THREE.y, w=[0.5, 0.5]).ok
+    assert not so.certify(svm, THREE.X, THREE.y, w=[0.5, 0.5], b=0).ok
+
+
 def test_the_conjugate_bound_follows_a_slope_too_gentle_for_a_short_step():
     # cost(x) - beta x has a kink at 0, then falls by 1e-11 a unit as far as x = 1e6.
     curve = Curve(lambda x: 1 + np.maximum(-x, 0) + np.maximum(x - 1e6, 0), np.array([-1.0]), np.ones(1))

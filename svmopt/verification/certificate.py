@@ -3,6 +3,7 @@
 import html
 import math
 from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 
@@ -75,13 +76,14 @@ class Certificate(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         samples = [sample._asdict() for sample in self.worst_samples]
-        return asdict(self) | {"assumptions": list(self.assumptions), "worst_samples": samples}
+        fields = asdict(self, dict_factory=lambda pairs: {k: float(x) if type(x) is Fraction else x for k, x in pairs})
+        return fields | {"assumptions": list(self.assumptions), "worst_samples": samples}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Certificate":
-        samples = tuple(Offender(**sample) for sample in fields["worst_samples"])
         nested: dict[str, Any] = {"kkt": KKT(**fields["kkt"]), "assumptions": tuple(fields["assumptions"])}
-        return cls(**(fields | nested | {"worst_samples": samples}))
+        nested["worst_samples"] = tuple(Offender(**sample) for sample in fields["worst_samples"])
+        return cls(**(fields | nested))
 
     def __str__(self) -> str:
         def residual(name: str, value: float) -> str:
