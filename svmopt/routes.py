@@ -26,7 +26,6 @@ NATIVE = {
     "exact": Native("Pivoting", "dual", warm=False),
 }
 _TEXTBOOK = ("platt", "sgd", "exact")
-_WIDEST_NEWTON = 4000
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,7 @@ def objection(instance: Instance, solver: str) -> str | None:
     if instance.obstacle is not None:
         return instance.obstacle
     if solver == "newton":
-        wide = instance.linear and instance.data.X.shape[1] > _WIDEST_NEWTON
-        return f"there are more than {_WIDEST_NEWTON:,} features" if wide else None
+        return None
     if instance.qp.curve is not None:
         return "the loss is not piecewise linear-quadratic"
     if instance.w_is_free:
@@ -94,16 +92,15 @@ def default_form(instance: Instance, solver: str) -> str:
 def _automatic(instance: Instance) -> Route:
     if instance.obstacle is not None:
         return Route(("clarabel",), f"{instance.obstacle}, so it needs a conic solver")
-    qp, X = instance.qp, instance.data.X
-    if qp.curve is not None or instance.w_is_free:
-        route = Route(("newton", "clarabel"), f"{objection(instance, 'smo')}, which Newton steps on the primal allow")
-    elif not instance.linear:
-        route = Route(("smo",), "the dual is a box QP, and SMO never needs its whole Gram matrix")
-    elif X.shape[1] <= min(500, instance.n) or (not is_sparse(X) and 2 * X.shape[1] < instance.n):
-        route = Route(("newton", "smo"), "there are few features, so Newton steps on the primal are cheap")
-    elif is_sparse(X) and instance.n > 1000:
-        route = Route(("coordinate", "smo"), "there are many sparse features, so a dual coordinate step is cheap")
-    else:
-        route = Route(("smo",), "there are about as many features as rows, or more, so the dual is the smaller problem")
-    usable = tuple(name for name in route.solvers if name not in NATIVE or not objection(instance, name))
-    return route if usable == route.solvers else Route(usable, objection(instance, route.solvers[0]) or "")
+    X, n = instance.data.X, instance.n
+    if reason := objection(instance, "smo"):
+        return Route(("newton", "clarabel"), f"{reason}, which Newton steps on the primal allow")
+    if not instance.linear:
+        return Route(("smo",), "the dual is a box QP, and SMO never needs its whole Gram matrix")
+    if X.shape[1] <= min(500, n) or (not is_sparse(X) and 2 * X.shape[1] < n and X.shape[1] <= 1200):
+        return Route(("newton", "smo"), "there are few features, so Newton steps on the primal are cheap")
+    if is_sparse(X) and n > 1000:
+        return Route(("coordinate", "smo"), "there are many sparse features, so a dual coordinate step is cheap")
+    if instance.penalty is not None and instance.penalty[1] and n <= 1000:
+        return Route(("clarabel", "smo"), "|w|_1 adds a term for each of many features, and there are few rows")
+    return Route(("smo",), "there are about as many features as rows, or more, so the dual is the smaller problem")

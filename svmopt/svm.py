@@ -1,13 +1,13 @@
 """The declaration that users write, and the four textbook problems."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .canonical.data import validate
 from .canonical.instance import Instance
 from .formulation import Formulation
-from .model.arrays import is_sparse
 from .model.declaration import Declaration
 from .options import Options
 from .solution import Solution
@@ -46,9 +46,8 @@ class SVM(Declaration):
 
     def _formulate(self, form: str, X: Any, y: Any, sample_weight: Any, side: Any) -> Formulation:
         data = validate(self, X, y, sample_weight, side)
-        # A formulation outlives this call, so it must not see the caller's later edits of X.
-        small = is_sparse(data.X) or data.X.size < 1e8
-        return Formulation(Instance(self, replace(data, X=data.X.copy()) if small else data), form)
+        # A formulation outlives this call, so it must not see the caller's later edits.
+        return Formulation(Instance(self, replace(data, X=data.X.copy(), side=deepcopy(data.side))), form)
 
     def explain(self, X: Any = None, y: Any = None, sample_weight: Any = None, data: Any = None) -> "Explanation":
         """The primal, the derived dual, the KKT conditions, and the solver that "auto" picks."""

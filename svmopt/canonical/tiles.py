@@ -40,9 +40,9 @@ class Tiles:
         return tile
 
     def _each(self, task: Any, spans: list[slice]) -> None:
-        if self.kernel.psd:
+        if self.kernel.thread_safe:
             run_all(task, spans)
-        else:  # it may be a user's function, which need not be thread-safe
+        else:
             for span in spans:
                 check_stop()
                 task(span)

@@ -18,7 +18,7 @@ from ..options import Options
 from ..solution import Solution
 from ..svm import SVM
 from . import expansion
-from .fitting import is_thread_safe, solve_all, warn_if_uncertified
+from .fitting import solve_all, warn_if_uncertified
 from .problems import Problem, joint_certificate, unlabelled, whole
 
 _CHUNK_VALUES, _CHUNK_ROWS = 1_000_000, 4096
@@ -117,7 +117,7 @@ class Estimator(BaseEstimator):
             return np.concatenate([finish(evaluate(span)) for span in spans])
 
     def _thread_safe(self) -> bool:
-        return is_thread_safe(self.kernel_)
+        return self.kernel_.thread_safe
 
     @property
     def coef_(self) -> Matrix:

@@ -11,9 +11,7 @@ from ..canonical.data import Data
 from ..canonical.instance import Instance
 from ..canonical.threads import run_all, threads
 from ..errors import NotCertifiedError, SVMError
-from ..model.kernel_algebra import BaseKernel
 from ..model.penalties import L2
-from ..model.value import UserFunction
 from ..options import Options
 from ..routes import NATIVE
 from ..solution import Solution
@@ -48,15 +46,11 @@ def solve_all(svm: SVM, data: Data, problems: list[Problem], options: Options) -
     return [solved[problem] for problem in problems]
 
 
-def is_thread_safe(kernel: BaseKernel) -> bool:
-    return not isinstance(kernel, UserFunction) and all(map(is_thread_safe, kernel.parts))
-
-
 def _runs_on_threads(svm: SVM, options: Options) -> bool:
     """Whether neither cvxpy nor a user's function takes part. They need not be thread-safe."""
     native = options.solver == "auto" or options.solver in NATIVE
     quadratic = not svm.reads_view and getattr(svm.loss, "profile", True) is not None and isinstance(svm.penalty, L2)
-    return native and quadratic and is_thread_safe(svm.kernel)
+    return native and quadratic and svm.kernel.thread_safe
 
 
 def _limit_reached(solution: Solution, options: Options) -> str | None:

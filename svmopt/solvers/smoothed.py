@@ -12,9 +12,12 @@ from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dposv
 
 from ..canonical.curve import Curve
+from ..canonical.threads import check_stop
 from ..model.arrays import Array, Matrix, is_sparse
 from .newton_loops import along, sparse_normal_matrix
 from .run import Run
+
+_WIDEST_FACTORED = 1200
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +76,10 @@ class Smoothed:
                 dsyrk(1.0, rows.T, 1.0, H.T, overwrite_c=True)
         return H
 
-    def direction(self, gradient: Array, rate: Array, damping: Array) -> Array | None:
+    def direction(self, gradient: Array, rate: Array, damping: Array, run: Run) -> Array | None:
+        if self.width > _WIDEST_FACTORED or self.width > 4 * len(rate) > 0 and self.width > 300:
+            return self._iterated_direction(gradient, rate, damping, run)
+        run.work += np.count_nonzero(rate) * len(gradient) ** 2 / 30
         H = self._hessian(rate)
         diagonal = H.diagonal() + damping
         for jitter in (1e-14, 1e-11, 1e-8):
@@ -82,6 +88,21 @@ class Smoothed:
             if not failed and np.isfinite(step).all():
                 return step
         return None
+
+    def _iterated_direction(self, gradient: Array, rate: Array, damping: Array, run: Run) -> Array:
+        """Conjugate gradients, for a Hessian that is too wide to form."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        band = np.flatnonzero(rate)
+        rows, rate = replace(self, features=self.features[band], E=self.E[band]), rate[band]
+
+        def times_hessian(z: Array) -> Array:
+            check_stop()
+            run.work += rows.features.size + 2e4
+            return damping * z + rows.pull(rate * rows.times(z))
+
+        hessian = LinearOperator((len(gradient),) * 2, times_hessian, dtype=float)
+        return cg(hessian, -gradient, rtol=1e-8 if self.curve is None else 1e-3, maxiter=500)[0]
 
     def line_search(self, z: Array, step: Array, c: Array, change: Array, slope: float) -> float:
         """Where the slope along ``step`` has nearly vanished, by safeguarded Newton steps."""
@@ -117,7 +138,7 @@ class Smoothed:
                 break
             beta, rate = self.response(c)
             gradient = self.gradient(z, beta)
-            step = self.direction(gradient, rate, damping)
+            step = self.direction(gradient, rate, damping, run)
             if step is None or not (slope := gradient @ step) < 0:
                 return True
             change = -self.times(step)
@@ -125,7 +146,7 @@ class Smoothed:
             z += length * step
             c += length * change
             run.iterations += 1
-            run.work += self.features.size + 20 * len(c) + np.count_nonzero(rate) * len(z) ** 2 / 30 + 5e4
+            run.work += self.features.size + 20 * len(c) + 5e4
             if self.curve is not None:  # differenced slopes end in noise, which no step reduces
                 if -slope <= 1e-7 * enough or last / 4 < -slope <= 1e3 * enough:
                     return True
