@@ -1,12 +1,8 @@
 """From options to the data and the declaration that they describe."""
 
-import runpy
-import sys
 import warnings
 from argparse import Namespace
-from contextlib import redirect_stdout
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +11,9 @@ from ..estimators.libsvm_forms import PARAMETERS, declare
 from ..io.dataset import Columns, Dataset, ReadOptions
 from ..io.file_model import without_serials
 from ..io.reading import read_dataset
+from ..io.variant_file import read_variant
 from ..model.arrays import Array, dense
-from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION, BaseLoss
+from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION
 from ..svm import SVM
 from .names import KERNELS, LOSSES, PENALTIES, SVM_TYPES, build, look_up
 
@@ -61,7 +58,7 @@ def in_libsvm_scale(args: Namespace, svm: SVM, total_weight: float) -> SVM:
 
 
 def _declaration(args: Namespace, features: int) -> SVM:
-    found = _variant(args.variant) if args.variant else None
+    found = read_variant(args.variant) if args.variant else None
     if args.type not in (None, "0") and not libsvm_type(args):
         raise ValueError("-s names LIBSVM's own problems. With --penalty or --no-intercept, use --loss.")
     if isinstance(found, SVM):
@@ -90,30 +87,6 @@ def _declaration(args: Namespace, features: int) -> SVM:
 
 def takes_cost(args: Namespace) -> bool:
     return "C" in PARAMETERS[libsvm_type(args) or "c_svc"]
-
-
-def _variant(text: str) -> Any:
-    file, _, name = text.rpartition(":")
-    if not file or not name.isidentifier():  # the colon of a drive letter
-        file, name = text, ""
-    folder = str(Path(file).resolve(strict=True).parent)
-    sys.path.insert(0, folder)  # its neighbours can be imported, as when it is run as a script
-    try:
-        with redirect_stdout(sys.stderr):
-            names = runpy.run_path(file)
-    except Exception as error:
-        raise ValueError(f"{file} failed: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(folder)
-    usable = {key: x for key, x in names.items() if isinstance(x, SVM | BaseLoss)}
-    whole = [key for key, x in usable.items() if isinstance(x, SVM)]
-    choices = [name] if name else ["svm"] if "svm" in usable else whole or list(usable)
-    if len(choices) != 1 or choices[0] not in usable:
-        raise ValueError(
-            f"{file} must define one SVM or loss, or one must be chosen with {file}:NAME. "
-            f"It defines: {', '.join(usable) or 'none'}."
-        )
-    return usable[choices[0]]
 
 
 def _task(svm: SVM, y: Array | None) -> str:

@@ -36,6 +36,7 @@ class Newton(Method):
         price = np.r_[np.zeros(features.shape[1]), qp.r]
         self.whole = Smoothed(features, qp.E, qp.lo, qp.hi, qp.d, price, qp.curve)
         self.softness = _softness(qp)
+        self.resumable = self.whole.smooth < len(qp.t)  # with nothing to smooth, one stage is all there is
 
     def __call__(self, start: Point) -> Point:
         qp, run = self.qp, self.run
@@ -52,7 +53,7 @@ class Newton(Method):
             gap, size = self._gap(z, beta, s)
             run.report("newton", gap / size if size else 0.0, lambda beta=beta: self._point(z, beta))  # type: ignore[misc]
             best, idle = min(best, gap), 0 if gap < 0.7 * best else idle + 1
-            if gap <= self.aim * size or idle > 4 or run.limit_reached or not np.isfinite(gap):
+            if gap <= self.aim * size or idle > 4 or not self.resumable or run.limit_reached or not np.isfinite(gap):
                 break
             self.band *= _NARROWING
             if gap < 1e-3 * size:

@@ -25,7 +25,7 @@ def solve_natively(search: Search, start: Point) -> None:
         if not search.ok:
             search.require_feasible()
         if may_polish and (not search.ok or len(qp.t) <= _EXACT_UP_TO):
-            latest = _polished(search, latest, method.converged and not idle)
+            latest = _polished(search, latest, 0.1 if method.converged and not idle else 2 * 20**idle)
         if search.over or not method.resumable:
             return
         certificate = latest.certificate
@@ -37,12 +37,12 @@ def solve_natively(search: Search, start: Point) -> None:
         start = latest.point
 
 
-def _polished(search: Search, candidate: Candidate, converging: bool) -> Candidate:
-    """Polish if that is cheap, or if the method is in trouble. It gets as much work as has been spent."""
+def _polished(search: Search, candidate: Candidate, share: float) -> Candidate:
+    """Polish if that should cost no more than ``share`` of the work so far."""
     qp, run, point = search.instance.qp, search.run, candidate.point
     assert point is not None
     work = polishing_work(qp, np.count_nonzero((point.beta > qp.lo) & (point.beta < qp.hi)), len(qp.t))
-    if work > (max(run.work / 10, 3e6) if converging else 3 * run.work + 3e9):
+    if work > share * (run.work + 3e7):
         return candidate
     polished = search.polish(point, max(2 * run.work, 4 * work, 5e8))
     better = (

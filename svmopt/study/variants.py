@@ -1,11 +1,11 @@
 """Declarations from the tables of a study file."""
 
-import runpy
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ..io.variant_file import read_variant
 from ..model.value import UserFunction, Value
 from ..svm import SVM
 
@@ -17,13 +17,8 @@ def declaration(entry: Mapping[str, Any], folder: Path) -> SVM:
     fields = dict(entry)
     svm = fields.pop("svm", SVM())
     if isinstance(svm, str):
-        file, name = svm.rsplit(":", 1) if ".py:" in svm else (svm, "svm")
-        try:
-            svm = runpy.run_path(str(folder / file)).get(name)
-        except Exception as error:
-            raise ValueError(f"{file} failed: {type(error).__name__}: {error}") from error
-        if not isinstance(svm, SVM):
-            raise ValueError(f"{file} does not define an SVM called {name!r}.")
+        found = read_variant(str(folder / svm))
+        svm = found if isinstance(found, SVM) else SVM(found)
     if not isinstance(svm, SVM):
         raise ValueError(f'svm must be an SVM or "FILE.py:NAME", but is {svm!r}.')
     return svm.replace(**{name: setting(name, value) for name, value in fields.items()})
