@@ -30,11 +30,12 @@ def examine_conic(
     v = x
     if program.P.count_nonzero() == np.count_nonzero(curvature):  # a diagonal P absorbs its residuals exactly
         v = np.divide(-pull, curvature, out=x.copy(), where=curvature > 0)
-    residual = np.abs(program.P @ v + pull) + 4 * EPS * (abs(program.A).T @ np.abs(feasible))
-    # The optimum may lie as far away as this point is large, or as moves a constraint by one unit.
+    residual, noise = np.abs(program.P @ v + pull), 4 * EPS * (abs(program.A).T @ np.abs(feasible))
+    # The optimum may lie as far away as this point is large. A residual that is more than rounding may also
+    # draw it as far as moves a constraint by one unit.
     widest = dense(abs(program.A).max(axis=0)).ravel() if len(z) else np.ones(len(x))
-    reach = 2 * np.abs(x) + 1 / np.where(widest > 0, widest, 1)
-    stationarity = unit * (residual @ reach)
+    one_unit = 1 / np.where(widest > 0, widest, 1)
+    stationarity = unit * ((residual + noise) @ (2 * np.abs(x)) + np.maximum(residual - noise, 0) @ one_unit)
     square = v @ (program.P @ v) / 2
     dual = unit * (program.offset - square - program.b @ feasible) - stationarity
     dual_rounding = rounding[1] + 4 * EPS * unit * (abs(program.offset) + square + np.abs(program.b) @ np.abs(feasible))
