@@ -115,7 +115,9 @@ def merge_duplicates(data: Data) -> tuple[Data, Array] | None:
     if repeats.sum() < n / 20:
         return None
     first, second = order[:-1][repeats], order[1:][repeats]
-    differing = (X[first] != X[second]).sum(axis=1) if is_sparse(X) else (X[first] != X[second]).any(axis=1)
+    step = len(first) if is_sparse(X) else 1 + 50_000 // X.shape[1]
+    spans = (slice(start, start + step) for start in range(0, len(first), step))
+    differing = np.concatenate([(X[first[span]] != X[second[span]]).sum(axis=1) for span in spans])
     repeats[repeats] = (differing == 0) & (data.y[first] == data.y[second])  # equal keys prove nothing
     starts = np.flatnonzero(np.r_[True, ~repeats])
     leaders = np.minimum.reduceat(order, starts)

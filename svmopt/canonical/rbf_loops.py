@@ -1,13 +1,22 @@
-"""Compiled steps of an RBF tile. Points are scaled so that k(x, z) = 2^(x.z - h_x - h_z), h_x = |x|^2 / 2."""
+"""The RBF kernel in SIMD registers: dot products, exponential and sum, with no matrix in between.
+
+Points are scaled so that k(x, z) = 2^(x.z - h_x - h_z), with h_x = |x|^2 / 2. One side's points are packed into
+a panel, a point to a lane. The other side's are broadcast against it, six at a time.
+"""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
+from llvmlite import binding, ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
 
 from ..model.arrays import Array
-from .compiled import compiled
+from .compiled import compiled, inlined
+
+# Six rows of lanes must fit in the registers: 32 of 64 bytes with AVX-512, and otherwise 16 of 32.
+LANE_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
+_EXACT = ("contract",)  # any flag keeps numba from adding "reassoc", which would undo deliberate rounding
 
 # By width: mantissa bits; the exponent below which 2^a counts as 0 (clear of slow subnormal numbers); and
 # a Chebyshev fit of (2^r - 1) / r on [-1/2, 1/2], good to rounding.
@@ -24,93 +33,206 @@ _FORMATS = {
 }  # fmt: skip
 
 
+class _Lanes(types.Type):
+    def __init__(self, real: Any) -> None:
+        self.real, self.count = real, 8 * LANE_BYTES // real.bitwidth
+        super().__init__(f"Lanes({real}, {self.count})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.real).get_value_type(), lanes.count))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(start, context.get_value_type(_Lanes(kind.dtype)).as_pointer())
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:
+    if isinstance(kind, _Lanes):
+        return value
+    empty, index = context.get_value_type(lanes)(ir.Undefined), ir.IntType(32)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, lanes.real), index(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(index, lanes.count)(None))
+
+
 @intrinsic
-def _exp2(typing_context: Any, real: Any) -> Any:
-    """2^a for a below about 1, without the library call that would stop a loop from vectorising."""
+def _load(typing_context: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, array, *arguments), align=4)
+
+    return _Lanes(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def _store(typing_context: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+def _operation(instruction: str) -> Any:
+    """Lanes with lanes, or with a number."""
+
+    def define(typing_context: Any, lanes: Any, other: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            right = _spread(context, builder, arguments[1], other, lanes)
+            return getattr(builder, instruction)(arguments[0], right, flags=_EXACT)
+
+        return lanes(lanes, other), generate
+
+    return intrinsic(define)
+
+
+_add, _sub, _mul = _operation("fadd"), _operation("fsub"), _operation("fmul")
+
+
+@intrinsic
+def _exp2(typing_context: Any, lanes: Any) -> Any:
+    """2^a for a below about 1."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (a,) = arguments
-        mantissa, floor, coefficients = _FORMATS[real.bitwidth]
-        number, integer = a.type, ir.IntType(real.bitwidth)
-        exact = ("contract",)  # any flag keeps numba from adding "reassoc", which would undo the rounding
+        mantissa, floor, coefficients = _FORMATS[lanes.real.bitwidth]
+        number, integer = a.type, ir.VectorType(ir.IntType(lanes.real.bitwidth), lanes.count)
         magic = number(1.5 * 2**mantissa)
-        shifted = builder.fadd(a, magic, flags=exact)  # its low bits now hold round(a)
-        r = builder.fsub(a, builder.fsub(shifted, magic, flags=exact), flags=exact)
+        shifted = builder.fadd(a, magic, flags=_EXACT)  # its low bits now hold round(a)
+        r = builder.fsub(a, builder.fsub(shifted, magic, flags=_EXACT), flags=_EXACT)
         power = number(coefficients[0])
         for coefficient in (*coefficients[1:], 1.0):
-            power = builder.fadd(builder.fmul(power, r, flags=exact), number(coefficient), flags=exact)
+            power = builder.fadd(builder.fmul(power, r, flags=_EXACT), number(coefficient), flags=_EXACT)
         exponent = builder.shl(builder.bitcast(shifted, integer), integer(mantissa))
         result = builder.bitcast(builder.add(builder.bitcast(power, integer), exponent), number)
         return builder.select(builder.fcmp_ordered(">", a, number(floor)), result, number(0.0))
 
-    return real(real), generate
+    return lanes(lanes), generate
+
+
+@inlined
+def _square(total: Any, lanes: Any, number: Any) -> Any:
+    difference = _sub(lanes, number)
+    return _add(total, _mul(difference, difference))
+
+
+@inlined
+def _finish(work: Array, count: int, first: int, coef: Array, out: Array, targets: Array, start: int, used: int) -> None:
+    """Exponentiate ``count`` rows of exponents in ``work``. Sum them with ``coef``, or with none store them.
+
+    ``work`` has a row for -h, then the running sum, its lost digits (Kahan's), a spare row and the exponents.
+    """
+    width = LANE_BYTES // work.itemsize
+    if len(coef):
+        part = _load(work, 2 * width)
+        for j in range(count):
+            part = _add(part, _mul(_exp2(_load(work, (4 + j) * width)), coef[first + j]))
+        before = _load(work, width)
+        total = _add(before, part)
+        _store(work, width, total)
+        _store(work, 2 * width, _sub(part, _sub(total, before)))
+        return
+    for j in range(count):
+        values = _exp2(_load(work, (4 + j) * width))
+        if used == width:
+            _store(out, targets[first + j] * out.shape[1] + start, values)
+        else:
+            _store(work, 3 * width, values)
+            for lane in range(used):
+                out[targets[first + j], start + lane] = work[3 * width + lane]
+
+
+@inlined
+def _aligned(rows: int, cleared: int, like: Array) -> Array:
+    """Rows of lanes, of which the first ``cleared`` are zero."""
+    buffer = np.empty((rows + 1) * LANE_BYTES // like.itemsize, like.dtype)
+    buffer = buffer[np.intp((LANE_BYTES - buffer.ctypes.data % LANE_BYTES) // like.itemsize) :]
+    for k in range(cleared * LANE_BYTES // like.itemsize):
+        buffer[k] = 0
+    return buffer
 
 
 @compiled
-def exponentiate(dots: Array, row_h: Array, column_h: Array, out: Array, offset: int) -> None:
-    """Write the tile's kernel values into ``out``, from column ``offset`` on."""
-    for i in range(dots.shape[0]):
-        source, target, h = dots[i], out[i, offset:], row_h[i]
-        for j in range(len(source)):
-            target[j] = _exp2(source[j] - h - column_h[j])
-
-
-@compiled
-def accumulate(dots: Array, row_h: Array, column_h: Array, coef: Array, out: Array) -> None:
-    """Add the tile's kernel values times ``coef`` to ``out``, without storing them."""
-    for i in range(dots.shape[0]):
-        source, h, total = dots[i], row_h[i], dots.dtype.type(0)
-        for j in range(len(source)):
-            total += coef[j] * _exp2(source[j] - h - column_h[j])
-        out[i] += total
-
-
-@compiled
-def subtract_near_pairs(
-    dots: Array, row_h: Array, column_h: Array, A: Array, rows: Array, B: Array, columns: Array,
-    scale: float, far: float, slack: float,
+def dense_sweep(
+    A: Array, A_h: Array, packed: Array, begin: int, end: int, B: Array, B_h: Array, broadcast: Array,
+    coef: Array, out: Array, targets: Array, scale: float,
 ) -> None:  # fmt: skip
-    """Turn dots into exponents. For rows beyond ``far``, whose dots cancel, subtract the raw points."""
-    for i in range(dots.shape[0]):
-        source, h = dots[i], row_h[i]
-        for j in range(len(source)):
-            source[j] -= h + column_h[j]
-        if h > far:
-            a = A[rows[i]]
-            for j in range(len(source)):
-                if source[j] + slack * (h + column_h[j]) > -64:
-                    b, distance = B[columns[j]], 0.0
-                    for k in range(len(a)):
-                        distance += (a[k] - b[k]) ** 2
-                    source[j] = -scale * distance
+    """With K = k(B[broadcast], A[packed]): out[0] += coef @ K, or with no coef out[targets] = K; from begin to end.
+
+    A nonzero ``scale`` asks for 2^(-scale |x - z|^2) by subtraction, for points whose dot products would cancel.
+    """
+    width, features, last = LANE_BYTES // A.itemsize, A.shape[1], len(broadcast) - 1
+    panel, work = _aligned(features, features, A_h), _aligned(10, 10, A_h)
+    for start in range(begin, end, width):
+        used = min(width, end - start)
+        for lane in range(used):
+            i = packed[start + lane]
+            work[lane], work[width + lane], work[2 * width + lane] = 0 if scale else -A_h[i], 0, 0
+            for k in range(features):
+                panel[np.uint64(k * width + lane)] = A[np.uint64(i), k]
+        for j in range(0, last + 1, 6):
+            p, q, r = np.uint64(broadcast[j]), np.uint64(broadcast[min(j + 1, last)]), np.uint64(broadcast[min(j + 2, last)])
+            s, t, u = np.uint64(broadcast[min(j + 3, last)]), np.uint64(broadcast[min(j + 4, last)]), np.uint64(broadcast[min(j + 5, last)])
+            a = b = c = d = e = f = _load(work, 0)
+            if scale:
+                for k in range(features):
+                    x = _load(panel, k * width)
+                    a, b, c = _square(a, x, B[p, k]), _square(b, x, B[q, k]), _square(c, x, B[r, k])
+                    d, e, f = _square(d, x, B[s, k]), _square(e, x, B[t, k]), _square(f, x, B[u, k])
+                a, b, c = _mul(a, -scale), _mul(b, -scale), _mul(c, -scale)
+                d, e, f = _mul(d, -scale), _mul(e, -scale), _mul(f, -scale)
+            else:
+                a, b, c = _sub(a, B_h[p]), _sub(b, B_h[q]), _sub(c, B_h[r])
+                d, e, f = _sub(d, B_h[s]), _sub(e, B_h[t]), _sub(f, B_h[u])
+                for k in range(features):
+                    x = _load(panel, k * width)
+                    a, b, c = _add(a, _mul(x, B[p, k])), _add(b, _mul(x, B[q, k])), _add(c, _mul(x, B[r, k]))
+                    d, e, f = _add(d, _mul(x, B[s, k])), _add(e, _mul(x, B[t, k])), _add(f, _mul(x, B[u, k]))
+            _store(work, 4 * width, a), _store(work, 5 * width, b), _store(work, 6 * width, c)
+            _store(work, 7 * width, d), _store(work, 8 * width, e), _store(work, 9 * width, f)
+            _finish(work, min(6, last + 1 - j), j, coef, out, targets, start, used)
+        if len(coef):
+            for lane in range(used):
+                out[0, start + lane] += work[width + lane]
 
 
 @compiled
-def sparse_dots(starts: Array, features: Array, values: Array, rows: Array, panel: Array, out: Array) -> None:
-    """out = A[rows] @ panel for a CSR matrix A, four features at a time to save loads and stores."""
-    for i in range(len(rows)):
-        target, end = out[i], starts[rows[i] + 1]
-        target[:] = 0
-        for k in range(starts[rows[i]], end, 4):
-            zero, last = values.dtype.type(0), end - 1
-            a, p = values[k], panel[features[k]]
-            b, q = values[k + 1] if k + 1 < end else zero, panel[features[min(k + 1, last)]]
-            c, r = values[k + 2] if k + 2 < end else zero, panel[features[min(k + 2, last)]]
-            d, s = values[k + 3] if k + 3 < end else zero, panel[features[min(k + 3, last)]]
-            for j in range(len(target)):
-                target[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-
-
-@compiled
-def posting_dots(
-    starts: Array, features: Array, values: Array, rows: Array,
-    panel_starts: Array, panel_columns: Array, panel_values: Array, out: Array,
+def sparse_sweep(
+    A: tuple[Array, ...], A_h: Array, packed: Array, begin: int, end: int, B: tuple[Array, ...], B_h: Array,
+    broadcast: Array, coef: Array, out: Array, targets: Array, features: int,
 ) -> None:  # fmt: skip
-    """out = A[rows] @ panel, both CSR."""
-    for i in range(len(rows)):
-        target = out[i]
-        target[:] = 0
-        for k in range(starts[rows[i]], starts[rows[i] + 1]):
-            a, feature = values[k], features[k]
-            for p in range(np.uint64(panel_starts[feature]), np.uint64(panel_starts[feature + 1])):
-                target[np.uint64(panel_columns[p])] += a * panel_values[p]
+    """``dense_sweep`` for CSR triples. The panel has a row for each feature in use, after a row of zeros."""
+    (A_starts, A_features, A_values), (B_starts, B_features, B_values) = A, B
+    width, most = LANE_BYTES // A_h.itemsize, 0
+    for i in packed[begin:end]:
+        most = max(most, A_starts[i + 1] - A_starts[i])
+    panel, work = _aligned(min(most * width, features) + 1, 1, A_h), _aligned(10, 10, A_h)
+    places = np.zeros(features, np.int32)
+    for start in range(begin, end, width):
+        used, filled = min(width, end - start), 0
+        for lane in range(used):
+            i = packed[start + lane]
+            work[lane], work[width + lane], work[2 * width + lane] = -A_h[i], 0, 0
+            for k in range(np.uint64(A_starts[i]), np.uint64(A_starts[i + 1])):
+                feature = np.uint64(A_features[k])
+                if not places[feature]:
+                    filled += width
+                    places[feature] = filled
+                    _store(panel, filled, _load(panel, 0))
+                panel[places[feature] + lane] = A_values[k]
+        for j in range(0, len(broadcast), 6):
+            count = min(6, len(broadcast) - j)
+            for row in range(count):
+                p = np.uint64(broadcast[j + row])
+                a = _sub(_load(work, 0), B_h[p])
+                for k in range(np.uint64(B_starts[p]), np.uint64(B_starts[p + np.uint64(1)])):
+                    a = _add(a, _mul(_load(panel, places[np.uint64(B_features[k])]), B_values[k]))
+                _store(work, (4 + row) * width, a)
+            _finish(work, count, j, coef, out, targets, start, used)
+        for lane in range(used):
+            i = packed[start + lane]
+            for k in range(np.uint64(A_starts[i]), np.uint64(A_starts[i + 1])):
+                places[np.uint64(A_features[k])] = 0
+            if len(coef):
+                out[0, start + lane] += work[width + lane]

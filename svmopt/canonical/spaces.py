@@ -59,7 +59,7 @@ class Space:
         step = coef - vector
         moved = np.flatnonzero(step)
         norm, error = self.squared_norm(vector, values)
-        distance = float(np.abs(step[moved]) @ np.sqrt(np.abs(self.diagonal[moved]))) ** 2
+        distance = float(np.square(np.abs(step[moved]) @ np.sqrt(np.abs(self.diagonal[moved]))))
         if distance > error:  # else that upper bound is good enough
             distance = float(step[moved] @ self.product(moved, moved, step[moved]))
             error += float(np.abs(step) @ (self.rounding(step) + 2 * self.rounding(vector)))
@@ -161,10 +161,6 @@ class LinearSpace(Space):
     def combination_error(self, coef: Array) -> Array:
         """The rounding error to allow for in each entry of ``combine``."""
         return 4 * EPS * self.magnitudes(np.zeros(self.features.shape[1]), coef)[1]
-
-    def squared_distance(self, vector: Array, coef: Array, values: Array) -> tuple[float, float, float]:
-        v, error = self.combine(coef), self.combination_error(coef)
-        return float((vector - v) @ (vector - v)), float(v @ v), float(error @ (2 * np.abs(v) + error))
 
     def factor(self, points: Array) -> Matrix:
         return self.features[points]

@@ -11,6 +11,7 @@ from .threads import check_stop, run_all
 
 _FAR = 32.0  # beyond this h, the expansion of |x - z|^2 loses too many digits
 _DENSIFY_ENTRIES = 50e6
+_WAKING = 120_000  # nanoseconds of work that do not pay for waking a thread
 
 
 def _spans(length: int, most: int) -> list[slice]:
@@ -70,18 +71,27 @@ class _Side:
     """Points centred and scaled for ``rbf_loops``, in each precision that is asked for."""
 
     def __init__(self, X: Matrix, centre: Array | None, scale: float) -> None:
-        self._scaled = X * scale if centre is None else (X - centre) * scale
-        self._forms = {np.float64: (self._scaled, squared_norms(self._scaled) / 2)}
+        with np.errstate(over="ignore"):
+            scaled = X * scale if centre is None else X - centre
+            if centre is not None:
+                scaled *= scale
+            self.raw, self.h = X, squared_norms(scaled) / 2
+        self.far = self.h > _FAR
+        self.any_far = bool(self.far.any())
+        if is_sparse(X):
+            scaled = X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False), scaled.data
+        self._forms: dict[Any, tuple[Any, Array]] = {np.float64: (scaled, self.h)}
 
-    def __getitem__(self, dtype: Any) -> tuple[Matrix, Array]:
+    def __getitem__(self, dtype: Any) -> tuple[Any, Array]:
         if dtype not in self._forms:
-            rounded = self._scaled.astype(dtype)
-            self._forms[dtype] = rounded, (squared_norms(rounded.astype(float)) / 2).astype(dtype)
+            X = self._forms[np.float64][0]
+            rounded = (*X[:2], X[2].astype(dtype)) if isinstance(X, tuple) else X.astype(dtype)
+            self._forms[dtype] = rounded, self.h.astype(dtype)
         return self._forms[dtype]
 
 
 class RBFTiles(Tiles):
-    """exp(-gamma |x - z|^2) from dot products, with the exponential and the sum fused."""
+    """exp(-gamma |x - z|^2) from dot products. Points far from the centre, where those cancel, are subtracted."""
 
     def __init__(self, kernel: BaseKernel, A: Matrix, B: Matrix) -> None:
         super().__init__(kernel, A, B)
@@ -89,90 +99,58 @@ class RBFTiles(Tiles):
         centre = None if is_sparse(B) else typical_row(B)
         self.left = _Side(A, centre, math.sqrt(2 * self.scale))
         self.right = self.left if A is B else _Side(B, centre, math.sqrt(2 * self.scale))
-        self.reach = max(side[np.float64][1].max(initial=0) for side in (self.left, self.right))
-        self.single_precision = self.reach < 1e6
-        nonzeros, features = _typical_nonzeros(A), A.shape[1]
-        self.postings = is_sparse(A) and (features > 2000 or nonzeros < features / 100)
-        self.cost = 0.5 + (nonzeros / 12 if is_sparse(A) else features / 40)
+        self.single_precision = max(side.h.max(initial=0) for side in (self.left, self.right)) < 1e6
+        self.cost = 0.1 + _typical_nonzeros(A) / 40 if is_sparse(A) else 0.1 + A.shape[1] / 100
 
     def noise(self) -> Array:
-        return 2 + 2 * np.minimum(self.left[np.float64][1], _FAR)
+        return 2 + 2 * np.minimum(self.left.h, _FAR)
 
-    def _panel(self, columns: Array, dtype: Any) -> tuple[Array, Matrix, Array]:
-        X, h = self.right[dtype]
-        if not is_sparse(X):
-            return columns, X.take(columns, axis=0).T, h[columns]
-        return columns, X[columns].T.tocsr() if self.postings else X[columns].T.toarray(order="C"), h[columns]
-
-    def _sweep(self, rows: Array, columns: Array, dtype: Any, finish: Any) -> None:
-        """Call finish(span, part, dots, row_h, column_h) on every tile."""
+    def _sweep(self, inner: _Side, packed: Array, outer: _Side, broadcast: Array, coef: Array, out: Array) -> None:
+        """With K = k(outer[broadcast], inner[packed]): out[0] += coef @ K, or with no coef out = K."""
         from . import rbf_loops as loops
 
-        X, h = self.left[dtype]
-        parts = _spans(len(columns), 2048 if self.postings else 512)
-        panels = [self._panel(columns[part], dtype) for part in parts]
-        width = len(panels[0][0]) if panels else 1
-        height = min(max(400_000 // np.dtype(dtype).itemsize // width, 64 if self.postings else 192), 4096)
-        slack = float(np.finfo(dtype).eps) * (X.shape[1] + 8)
+        dtype, sparse, everything = out.dtype.type, is_sparse(inner.raw), np.arange(len(broadcast))
+        left, right = inner[dtype], outer[dtype]
+        parts = [(everything, left, right, inner.raw.shape[1] if sparse else 0.0)]
+        if outer.any_far and len(far := np.flatnonzero(outer.far[broadcast])):
+            parts = [(np.flatnonzero(~outer.far[broadcast]), *parts[0][1:])]
+            if sparse:
+                plain = Tiles(self.kernel, outer.raw, inner.raw).block(broadcast[far], packed, np.empty((len(far), len(packed))))
+                out[0 if len(coef) else far] = coef[far] @ plain if len(coef) else plain
+            elif dtype == np.float32:
+                parts.append((far, left, right, 0.5))
+            else:
+                parts.append((far, (inner.raw, inner.h), (outer.raw, outer.h), self.scale))
+        sweep = loops.sparse_sweep if sparse else loops.dense_sweep
+        calls = [(a, b, broadcast[k], coef[k] if len(coef) else coef, k, x) for k, a, b, x in parts if len(k)]
 
-        def task(span: slice) -> None:
-            chosen = rows[span]
-            row_h, left = h[chosen], None if is_sparse(X) else X.take(chosen, axis=0)
-            far = self.reach > _FAR and row_h.max() > _FAR
-            buffer = np.empty(len(chosen) * width, dtype)
-            for part, (index, panel, column_h) in zip(parts, panels, strict=True):
-                dots = buffer[: len(chosen) * len(index)].reshape(len(chosen), -1)
-                if left is not None:
-                    np.matmul(left, panel, out=dots)
-                elif self.postings:
-                    postings = panel.indptr, panel.indices, panel.data
-                    loops.posting_dots(X.indptr, X.indices, X.data, chosen, *postings, dots)
-                else:
-                    loops.sparse_dots(X.indptr, X.indices, X.data, chosen, panel, dots)
-                if far:
-                    raw = self.A, chosen, self.B, index
-                    loops.subtract_near_pairs(dots, row_h, column_h, *raw, self.scale, _FAR, slack)
-                    finish(span, part, dots, np.zeros_like(row_h), np.zeros_like(column_h))
-                else:
-                    finish(span, part, dots, row_h, column_h)
+        def task(begin: int) -> None:
+            for a, b, points, weights, targets, last in calls:
+                sweep(*a, packed, begin, min(begin + step, len(packed)), *b, points, weights, out, targets, last)
 
-        if len(rows) * len(columns) * self.cost < 150_000:  # less than the price of waking a thread
-            task(slice(None))
-        else:
-            run_all(task, _spans(len(rows), min(height, max(len(rows) // 2, 32))))
-
-    def _working_type(self, dtype: Any) -> Any:
-        return np.dtype(dtype).type if self.single_precision else np.float64
+        work = len(packed) * (len(broadcast) + 100) * self.cost * out.itemsize / 4
+        pieces = 1 if work < _WAKING else 2 * math.ceil((work / 1e6) ** 0.5) + int(work / 2e7)
+        step = 64 * math.ceil(len(packed) / pieces / 64)
+        run_all(task, range(0, len(packed), step))
 
     def block(self, rows: Array, columns: Array, out: Array) -> Array:
-        from .rbf_loops import exponentiate
-
-        def store(span: slice, part: slice, *tile: Array) -> None:
-            exponentiate(*tile, out[span], part.start)
-
         if out.size:
-            self._sweep(rows, columns, self._working_type(out.dtype), store)
+            self._sweep(self.right, columns, self.left, rows, np.zeros(0, out.dtype), out)
         return out
 
     def product(self, rows: Array, columns: Array, coef: Array, dtype: Any = np.float64) -> Array:
-        from .rbf_loops import accumulate, exponentiate
-
-        dtype, out = self._working_type(dtype), np.zeros((len(rows), *coef.shape[1:]))
         size = np.abs(coef).max(initial=0)
         if not size or not len(rows):
-            return out
+            return np.zeros((len(rows), *coef.shape[1:]))
+        if coef.ndim > 1:
+            return super().product(rows, columns, coef)
         unit = 2.0 ** math.frexp(size)[1]  # keeps float32 within its range, at no cost in rounding
-        coef = (coef / unit).astype(dtype)
+        out = np.zeros((1, len(rows)), dtype)
+        self._sweep(self.left, rows, self.right, columns, (coef / unit).astype(dtype), out)
+        return np.multiply(out[0], unit, dtype=float)
 
-        def add(span: slice, part: slice, dots: Array, *h: Array) -> None:
-            if coef.ndim == 1:
-                accumulate(dots, *h, coef[part], out[span])
-            else:
-                exponentiate(dots, *h, values := np.empty_like(dots), 0)
-                out[span] += values @ coef[part]
-
-        self._sweep(rows, columns, dtype, add)
-        return out * unit
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        return self.block(rows, columns, np.empty((len(rows), len(columns))))
 
 
 def make_tiles(kernel: BaseKernel, A: Matrix, B: Matrix) -> Tiles:
@@ -181,20 +159,22 @@ def make_tiles(kernel: BaseKernel, A: Matrix, B: Matrix) -> Tiles:
         return Tiles(kernel, dense(A), B)
     if kernel.rbf_gamma is None:
         return Tiles(kernel, A, B)
-    reach = kernel.rbf_gamma * math.log2(math.e)
-    small = (A.shape[0] + B.shape[0]) * A.shape[1] < _DENSIFY_ENTRIES
-    sparse = (is_sparse(A) or is_sparse(B)) and not small
-    if sparse or (A.shape[1] >= 32 and A.shape[0] > 500 and _typical_nonzeros(A) < A.shape[1] / 5):
-        if all(reach * squared_norms(X).max(initial=0) <= _FAR for X in (A, B)):
-            from scipy.sparse import csr_array
+    sparse = (is_sparse(A) or is_sparse(B)) and (A.shape[0] + B.shape[0]) * A.shape[1] > _DENSIFY_ENTRIES
+    if not sparse and A.shape[1] >= 32 and A.shape[0] > 500 and _typical_nonzeros(A) < A.shape[1] / 4:
+        sparse = np.mean(kernel.rbf_gamma * squared_norms(B) > _FAR / 2) < 0.002
+    convert = _as_csr if sparse else dense
+    left = convert(A)
+    return RBFTiles(kernel, left, left if A is B else convert(B))
 
-            left = csr_array(A)
-            return RBFTiles(kernel, left, left if A is B else csr_array(B))
-        if sparse:
-            return Tiles(kernel, A, B)
-    left = dense(A)
-    tiles = RBFTiles(kernel, left, left if A is B else dense(B))
-    return tiles if tiles.reach < 1e290 else Tiles(kernel, A, B)
+
+def _as_csr(X: Matrix) -> Matrix:
+    from scipy.sparse import csr_array
+
+    if is_sparse(X):
+        return X
+    places = np.flatnonzero(X.ravel() != 0)  # several times faster than SciPy's own conversion
+    starts = np.searchsorted(places, np.arange(X.shape[0] + 1) * X.shape[1])
+    return csr_array((X.ravel()[places], places % X.shape[1], starts), shape=X.shape)
 
 
 def typical_row(X: Array) -> Array:

@@ -10,7 +10,7 @@ from ..canonical.threads import run_all
 from ..model.arrays import Array
 from .smo_loops import add_rows
 
-_WORTH_KEEPING = 1.6  # nanoseconds a value; a cheaper one is recomputed faster than it is stored and read
+_WORTH_KEEPING = 1.0  # nanoseconds a value; a cheaper one is recomputed faster than it is stored and read
 
 
 class RowCache:

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ..canonical.compiled import compiled
+from ..canonical.compiled import compiled, inlined
 from ..model.arrays import Array
 
 _INDEX_MASK = 4095  # so a block holds at most 4,096 terms
@@ -27,7 +27,7 @@ def _key(typing_context: Any, real: Any, index: Any) -> Any:
     return (types.int32 if real.bitwidth == 32 else types.int64)(real, index), generate
 
 
-@compiled
+@inlined
 def _extremes(s: Array, no_rise: Array, no_fall: Array) -> tuple[int, int]:
     """The highest s that may rise and the lowest that may fall. A bar is -inf where a term may not, else 0."""
     up = down = _key(s.dtype.type(-np.inf), 0)
@@ -36,7 +36,7 @@ def _extremes(s: Array, no_rise: Array, no_fall: Array) -> tuple[int, int]:
     return up & _INDEX_MASK, down & _INDEX_MASK
 
 
-@compiled
+@inlined
 def _steepest(ups: Array, downs: Array) -> tuple[int, int]:
     up = down = _key(ups.dtype.type(-np.inf), 0)
     for k in range(len(ups)):
@@ -44,7 +44,7 @@ def _steepest(ups: Array, downs: Array) -> tuple[int, int]:
     return up & _INDEX_MASK, down & _INDEX_MASK
 
 
-@compiled
+@inlined
 def _partner(s: Array, no_fall: Array, row: Array, diagonal: Array, top: Any, own: Any, floor: Any) -> int:
     """The term whose pair step with the top one gains most, by the second-order rule."""
     best = _key(s.dtype.type(-np.inf), 0)
@@ -54,7 +54,7 @@ def _partner(s: Array, no_fall: Array, row: Array, diagonal: Array, top: Any, ow
     return best & _INDEX_MASK
 
 
-@compiled
+@inlined
 def _move(k: int, step: float, beta: Array, lo: Array, hi: Array, no_rise: Array, no_fall: Array) -> None:
     beta[k] = hi[k] if step >= hi[k] - beta[k] else lo[k] if step <= lo[k] - beta[k] else beta[k] + step
     no_rise[k] = 0 if beta[k] < hi[k] else -np.inf
