@@ -8,7 +8,7 @@ import numpy as np
 from .canonical.answer import Answer
 from .canonical.data import Data
 from .canonical.instance import Instance
-from .model.arrays import EPS, Array, Matrix, stack
+from .model.arrays import EPS, Array, Matrix, stack, take_rows
 from .model.losses import CLASSIFICATION
 from .predictor import Predictor
 from .solution import Solution
@@ -64,7 +64,7 @@ def _expansion(instance: Instance, answer: Answer) -> tuple[Array, Matrix, Array
         basis = used if instance.svm.kernel.precomputed else instance.points[used]
         return used[used < instance.n], basis, answer.coef[used]
     support = np.flatnonzero(answer.alpha)
-    basis, coef = instance.data.X[support], (answer.alpha * instance.label_signs)[support]
+    basis, coef = take_rows(instance.data.X, support), (answer.alpha * instance.label_signs)[support]
     rest = answer.w - coef @ basis
     # Constraints and other penalties leave the span. A tiny entry of w still counts if its column is huge.
     effect, whole = (np.abs(basis @ x).max(initial=0) for x in (rest, answer.w))

@@ -36,7 +36,10 @@ class _Model:
 
     @property
     def vector_codes(self) -> Array:
-        return np.repeat(np.arange(len(self.counts)), self.counts)
+        codes = np.repeat(np.arange(len(self.counts)), self.counts)
+        if len(self.counts) == 2:  # scikit-learn-intelex does not always group two classes' vectors
+            return np.where(self.coef[0] == 0, codes, self.coef[0] > 0)
+        return codes
 
     def labelled(self, data: Data, y: Any, class_weights: Array, drops: bool = False) -> tuple[Data, Array]:
         if self.svm_type in CLASSIFIERS:

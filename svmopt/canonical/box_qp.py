@@ -49,7 +49,8 @@ class BoxQP:
 
     def alpha(self, beta: Array) -> Array:
         """The loss's multipliers by row, in the user's units."""
-        return self.row_scale * np.bincount(self.point[: self.losses], beta[: self.losses], len(self.row_scale))
+        totals = np.bincount(self.point[: self.losses], beta[: self.losses], len(self.row_scale))
+        return self.row_scale * totals + 0.0  # no negative zeros
 
     def vector(self, beta: Array) -> Array:
         return self.space.combine(self.coefficients(beta))

@@ -34,7 +34,7 @@ class Instance:
         # Moving the origin of X or y is absorbed by b, unless b has a price of its own.
         movable = svm.has_intercept and not svm.loss.owns_intercept
         self.shift = _offset(data.y[self.rows, None])[0] if movable and data.task == REGRESSION else 0.0
-        self.centre = _offset(_sample(data.X, self.rows)) if movable and self.linear else None
+        self.centre = _centre(data.X, self.rows) if movable and self.linear else None
         if self.centre is not None and not self.centre.any():
             self.centre = None
 
@@ -207,9 +207,14 @@ def subtract_row(X: Matrix, row: Array | None, times: Array | None = None) -> Ma
     return X - csr_array(np.ones((X.shape[0], 1)) if times is None else times[:, None]) @ csr_array(row[None])
 
 
-def _sample(X: Matrix, rows: Array) -> Array:
-    count = 64 if X.shape[1] < 100_000 else 8
-    return dense(X[rows[:: max(len(rows) // count, 1)]])
+def _centre(X: Matrix, rows: Array) -> Array:
+    sample = X[rows[:: max(len(rows) // 64, 1)]]
+    if not is_sparse(sample):
+        return _offset(sample)
+    centre = np.zeros(X.shape[1])
+    if len(full := np.flatnonzero(np.bincount(sample.indices) > sample.shape[0] / 2)):
+        centre[full] = _offset(dense(sample[:, full]))
+    return centre
 
 
 def _offset(sample: Array) -> Array:

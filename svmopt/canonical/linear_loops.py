@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..model.arrays import Array, Matrix, is_sparse
 from .compiled import compiled
 
 
@@ -38,3 +38,31 @@ def sparse_magnitudes(
             if weight:
                 by_column[feature] += abs(values[k]) * weight
         by_row[i] = total
+
+
+def sum_rows(X: Matrix, weights: Array) -> Array:
+    """weights @ X, reading only the rows that have a weight."""
+    rows, out = np.flatnonzero(weights != 0), np.zeros(X.shape[1])
+    if is_sparse(X):
+        _sum_sparse_rows(X.indptr, X.indices, X.data, rows, weights, out)
+    elif 3 * len(rows) > len(weights):
+        return weights @ X
+    else:
+        _sum_dense_rows(X, rows, weights, out)
+    return out
+
+
+@compiled
+def _sum_dense_rows(X: Array, rows: Array, weights: Array, out: Array) -> None:
+    for i in rows:
+        row, weight = X[i], weights[i]
+        for j in range(len(out)):
+            out[j] += weight * row[j]
+
+
+@compiled
+def _sum_sparse_rows(starts: Array, features: Array, values: Array, rows: Array, weights: Array, out: Array) -> None:
+    for i in rows:
+        weight = weights[i]
+        for k in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            out[np.uint64(features[k])] += weight * values[k]

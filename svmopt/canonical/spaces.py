@@ -117,10 +117,6 @@ class LinearSpace(Space):
     def diagonal(self) -> Array:
         return squared_norms(self.features)
 
-    @cached_property
-    def transposed(self) -> Matrix:
-        return self.features.T
-
     def block(self, rows: Array, columns: Array, out: Array | None = None) -> Array:
         block = dense(self.features[rows] @ self.features[columns].T)
         if out is None:
@@ -133,7 +129,9 @@ class LinearSpace(Space):
         return (self.features @ w)[rows] if 4 * len(rows) > self.size else self.features[rows] @ w
 
     def combine(self, coef: Array) -> Array:
-        return self.transposed @ coef
+        from .linear_loops import sum_rows
+
+        return sum_rows(self.features, coef)
 
     def values(self, vector: Array) -> Array:
         return self.features @ vector

@@ -34,6 +34,10 @@ def like(model: Array, values: Any) -> Any:
     return rational(values) if model.dtype == object else np.asarray(values, float)[()]
 
 
+def take_rows(X: Matrix, rows: Array) -> Matrix:
+    return X[rows] if is_sparse(X) else X.take(rows, axis=0)  # several times faster than indexing
+
+
 def stack(blocks: list[Matrix]) -> Matrix:
     """The blocks' rows in one matrix, sparse if any block is."""
     if not any(is_sparse(block) for block in blocks):
@@ -44,7 +48,9 @@ def stack(blocks: list[Matrix]) -> Matrix:
 
 
 def squared_norms(X: Matrix) -> Array:
-    return X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
+    if not is_sparse(X):
+        return np.einsum("ij,ij->i", X, X)
+    return type(X)((X.data**2, X.indices, X.indptr), shape=X.shape) @ np.ones(X.shape[1])
 
 
 def as_floats(values: Any, name: str) -> Array:

@@ -14,7 +14,8 @@ from .method import Method
 from .run import Run
 from .start import nudge
 
-_AIM = 0.4  # of the tolerance
+_OVERSHOOT = 1.5  # as in successive over-relaxation
+_AIM = 0.6  # of the tolerance
 
 
 @compiled
@@ -63,8 +64,8 @@ class CoordinateDescent(Method):
         super().__init__(qp, run)
         self.aim, self.patience = _AIM * run.tol, 100 * qp.space.features.size + 1e7
         self.X, lengths = csr_array(qp.space.features), qp.space.diagonal[qp.point]
-        self.stiffness = 0.03 * (lengths.mean() or 1) / np.maximum((qp.E**2).mean(axis=0), 1e-300)
-        curvature = np.maximum(lengths + qp.d + qp.E**2 @ self.stiffness, 1e-300)
+        self.stiffness = 0.01 * (lengths.mean() or 1) / np.maximum((qp.E**2).mean(axis=0), 1e-300)
+        curvature = np.maximum(lengths + qp.d + qp.E**2 @ self.stiffness, 1e-300) / _OVERSHOOT
         self.table = np.column_stack([qp.t, 0 * qp.t, qp.lo, qp.hi, qp.d, curvature, np.full(len(qp.t), np.inf)])
 
     def __call__(self, start: Point) -> Point:

@@ -10,14 +10,14 @@ import numpy as np
 
 from ..canonical.box_qp import BoxQP, Point
 from ..canonical.spaces import LinearSpace
-from ..model.arrays import Array, dense, is_sparse
+from ..model.arrays import Array, dense, is_sparse, take_rows
 from .method import Method
 from .run import Run
 from .smoothed import Smoothed
 from .start import nudge
 
-_AIM = 0.3  # of the tolerance
-_NARROWING = 0.2
+_AIM = 0.6  # of the tolerance
+_NARROWING = 0.3
 _STAGES = 30  # a call
 
 
@@ -33,6 +33,8 @@ class Newton(Method):
             features = features[qp.point]
         if is_sparse(features) and features.nnz > 0.4 * features.shape[0] * features.shape[1]:
             features = dense(features)
+        elif is_sparse(features) and not features.has_sorted_indices:
+            features = features.sorted_indices()
         price = np.r_[np.zeros(features.shape[1]), qp.r]
         self.whole = Smoothed(features, qp.E, qp.lo, qp.hi, qp.d, price, qp.curve)
         self.softness = _softness(qp)
@@ -69,11 +71,11 @@ class Newton(Method):
         if z.any() and not qp.r.any():
             return z, beta, spread * _NARROWING**2
         if qp.losses < 2000 + 40 * width or len(qp.hard) or qp.r.any() or qp.space.features is None:
-            return z, beta, spread
+            return z, beta, 3 * spread
         k = np.r_[np.sort(np.random.default_rng(0).choice(qp.losses, qp.losses // 8, False)), qp.losses : len(s)]
         sample, times = qp.take(k), np.where(k < qp.losses, 8.0, 1.0)
         sample = replace(
-            sample, space=LinearSpace(self.whole.features[k]), point=np.arange(len(k)),
+            sample, space=LinearSpace(take_rows(self.whole.features, k)), point=np.arange(len(k)),
             lo=sample.lo * times, hi=sample.hi * times, d=sample.d / times,
             curve=sample.curve and replace(sample.curve, weight=8 * sample.curve.weight),
         )  # fmt: skip
@@ -93,19 +95,19 @@ class Newton(Method):
         qp, run = self.qp, self.run
         sigma = np.maximum(self.band * self.softness - qp.d, 0)
         sigma[: self.whole.smooth] = 0
-        whole = replace(self.whole, q=np.where(qp.d + sigma > 0, qp.d + sigma, 1.0))
+        q = np.where(qp.d + sigma > 0, qp.d + sigma, 1.0)
+        whole = replace(self.whole, gain=1 / q)
         c = s + sigma * centre
         # u has no curvature of its own, so it is lent a little, for the case that no term is in its band.
-        lent = 1e-9 * ((qp.E**2).T @ (1 / whole.q if qp.curve is None else np.ones(len(c)))) / len(c)
+        lent = 1e-9 * ((qp.E**2).T @ (whole.gain if qp.curve is None else np.ones(len(c)))) / len(c)
         damping = np.r_[np.ones(whole.width), np.where(lent > 0, lent, 1.0)]
         reach = 2 * self.band
         for _ in range(20):
-            outside = np.maximum(c - whole.q * qp.hi, whole.q * qp.lo - c) / qp.relative_lengths
+            outside = np.maximum(c - q * qp.hi, q * qp.lo - c) / qp.relative_lengths
             near = np.flatnonzero(outside < reach)
-            if qp.curve is not None or not 3 * len(z) < len(near) < len(c) / 2 or len(c) < 2000:
-                if len(near) <= 3 * len(z) < len(c) / 8 > 250 and qp.curve is None:
-                    reach = np.partition(outside, 4 * len(z))[4 * len(z)] + reach
-                    continue
+            if len(near) < 4 * len(z) < len(c):
+                near = np.flatnonzero(outside <= np.partition(outside, 4 * len(z))[4 * len(z)] + reach)
+            if qp.curve is not None or len(near) > 0.6 * len(c) or len(c) < 2000:
                 whole.descend(z, c, damping, enough, 100, run)
                 break
             beta, trial = whole.response(c)[0], z.copy()
@@ -128,10 +130,13 @@ class Newton(Method):
     def _gap(self, z: Array, beta: Array, s: Array) -> tuple[float, float]:
         """The gap as the certificate will find it, roughly, and the objective's size."""
         qp, w = self.qp, z[: self.whole.width]
-        costs, gradient = qp.cost(s), self.whole.gradient(z, beta)
+        costs = qp.cost(s)
         size = abs(w @ w / 2 + costs.sum() + qp.r @ z[len(w) :] + qp.constant)
-        gaps = (costs - beta * s + qp.d * beta * beta / 2)[self.whole.smooth :]
-        gap = np.abs(gaps).sum() + gradient[: len(w)] @ gradient[: len(w)] / 2 + abs(gradient[len(w) :] @ z[len(w) :])
+        k = slice(self.whole.smooth, None)
+        gap = abs(costs[k].sum() - beta[k] @ s[k] + (qp.d * beta)[k] @ beta[k] / 2)
+        if gap <= 10 * self.aim * size:  # only then is stationarity worth a pass over the data
+            on_w, on_u = np.split(self.whole.gradient(z, self.whole.pull(beta)), [len(w)])
+            gap += on_w @ on_w / 2 + abs(on_u @ z[len(w) :])
         if len(qp.hard):
             lengths = qp.relative_lengths[qp.hard]
             gap += 2 * (qp.violation(s) / lengths).max() * (np.abs(beta[qp.hard]) @ lengths + size)

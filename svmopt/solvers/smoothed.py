@@ -12,9 +12,10 @@ from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dposv
 
 from ..canonical.curve import Curve
+from ..canonical.linear_loops import sum_rows
 from ..canonical.threads import check_stop
-from ..model.arrays import Array, Matrix, is_sparse
-from .newton_loops import along, sparse_normal_matrix
+from ..model.arrays import Array, Matrix, is_sparse, take_rows
+from .newton_loops import along, respond, sparse_normal_matrix
 from .run import Run
 
 _WIDEST_FACTORED = 1200
@@ -26,7 +27,7 @@ class Smoothed:
     E: Array
     lo: Array
     hi: Array
-    q: Array  # d + sigma
+    gain: Array  # 1 / (d + sigma)
     price: Array  # the objective's linear term: (0, r), less the pull of any terms that were set aside
     curve: Curve | None = None  # the cost of the first terms, which needs no smoothing
 
@@ -43,13 +44,12 @@ class Smoothed:
         return self.features @ z[: self.width] + (self.E[:, 0] * u[0] if len(u) == 1 else self.E @ u)
 
     def pull(self, beta: Array) -> Array:
-        return np.concatenate([beta @ self.features, beta @ self.E])
+        return np.concatenate([sum_rows(self.features, beta), beta @ self.E])
 
     def response(self, c: Array) -> tuple[Array, Array]:
         """Each term's multiplier at c = s + sigma * centre, and its derivative."""
-        wanted = c / self.q
-        beta = np.minimum(np.maximum(wanted, self.lo), self.hi)
-        rate = ((wanted > self.lo) & (wanted < self.hi)) / self.q
+        beta, rate = np.empty(len(c)), np.empty(len(c))
+        respond(c, self.gain, self.lo, self.hi, beta, rate)
         if self.curve is not None:
             k = slice(self.smooth)
             slopes, rate[k] = self.curve.derivatives(c[k])
@@ -60,11 +60,11 @@ class Smoothed:
         """The problem in which the other terms keep these multipliers."""
         others = beta.copy()
         others[kept] = 0
-        rows = {name: getattr(self, name)[kept] for name in ("features", "E", "lo", "hi", "q")}
+        rows = {name: take_rows(getattr(self, name), kept) for name in ("features", "E", "lo", "hi", "gain")}
         return replace(self, **rows, price=self.price - self.pull(others))
 
     def _hessian(self, rate: Array) -> Array:
-        band, size, X = np.flatnonzero(rate), len(self.price), self.features
+        band, size, X = np.flatnonzero(rate > 0), len(self.price), self.features
         H = np.zeros((size, size))
         if is_sparse(X):
             sparse_normal_matrix(X.indptr, X.indices, X.data, self.E, band, rate[band], H)
@@ -110,7 +110,7 @@ class Smoothed:
         base, bend = w @ dw + self.price @ step, dw @ dw
         low, high, length = 0.0, np.inf, 1.0
         for _ in range(60):
-            first, second = along(c[k], change[k], length, self.q[k], self.lo[k], self.hi[k])
+            first, second = along(c[k], change[k], length, self.gain[k], self.lo[k], self.hi[k])
             if self.curve is not None:
                 moved = change[: self.smooth]
                 slopes, rates = self.curve.derivatives(c[: self.smooth] + length * moved)
@@ -124,20 +124,20 @@ class Smoothed:
                 length = (low + high) / 2 if high < np.inf else 4 * low
         return low
 
-    def gradient(self, z: Array, beta: Array) -> Array:
-        gradient = self.price - self.pull(beta)
+    def gradient(self, z: Array, pull: Array) -> Array:
+        gradient = self.price - pull
         gradient[: self.width] += z[: self.width]
         return gradient
 
     @np.errstate(over="ignore", invalid="ignore")
     def descend(self, z: Array, c: Array, damping: Array, enough: float, steps: int, run: Run) -> bool:
         """Take Newton steps on z and c in place. True once a step would gain no more than ``enough``."""
-        last = np.inf
+        last, (beta, rate) = np.inf, self.response(c)
+        pull = self.pull(beta)
         for _ in range(steps):
             if run.limit_reached:
                 break
-            beta, rate = self.response(c)
-            gradient = self.gradient(z, beta)
+            gradient = self.gradient(z, pull)
             step = self.direction(gradient, rate, damping, run)
             if step is None or not (slope := gradient @ step) < 0:
                 return True
@@ -145,15 +145,15 @@ class Smoothed:
             length = self.line_search(z, step, c, change, slope)
             z += length * step
             c += length * change
+            (before, rates), (beta, rate) = (beta, rate), self.response(c)
+            pull += self.pull(beta - before)
             run.iterations += 1
             run.work += self.features.size + 20 * len(c) + 5e4
             if self.curve is not None:  # differenced slopes end in noise, which no step reduces
                 if -slope <= 1e-7 * enough or last / 4 < -slope <= 1e3 * enough:
                     return True
                 last = -slope
-            elif -slope * max(length, 1) <= enough or (
-                np.array_equal(rate, self.response(c)[1]) and abs(length - 1) < 1e-3
-            ):
+            elif -slope * max(length, 1) <= enough or (abs(length - 1) < 1e-3 and np.array_equal(rate, rates)):
                 return True
             if not length:
                 return True
