@@ -1,10 +1,12 @@
-"""One measurement, in a forked process so that it can be stopped and its memory read."""
+"""One measurement, in a forked process so that it can be stopped and its memory read. Linux only."""
 
+import ctypes
 import multiprocessing
-import resource
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -34,6 +36,8 @@ class Result:
 def _child(run, pipe):
     try:
         call = run.prepare()
+        ctypes.CDLL(None).malloc_trim(0)  # or freed pages would be reused unseen
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before, times = psutil.Process().memory_info().rss, []
         pipe.send(None)
         while len(times) < 30 and sum(times) < 1.5:
@@ -41,7 +45,7 @@ def _child(run, pipe):
             result = call()
             times.append(time.perf_counter() - started)
             if len(times) == 1:
-                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+                peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
                 pipe.send(None)
         pipe.send(Result(min(times), True, max(peak - before, 0) / 1e6, run.gap(result)))
     except Exception as error:

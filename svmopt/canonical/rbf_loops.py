@@ -118,7 +118,9 @@ def _square(total: Any, lanes: Any, number: Any) -> Any:
 
 
 @inlined
-def _finish(work: Array, count: int, first: int, coef: Array, out: Array, targets: Array, start: int, used: int) -> None:
+def _finish(
+    work: Array, count: int, first: int, coef: Array, out: Array, targets: Array, start: int, used: int
+) -> None:
     """Exponentiate ``count`` rows of exponents in ``work``. Sum them with ``coef``, or with none store them.
 
     ``work`` has a row for -h, then the running sum, its lost digits (Kahan's), a spare row and the exponents.
@@ -172,8 +174,16 @@ def dense_sweep(
             for k in range(features):
                 panel[np.uint64(k * width + lane)] = A[np.uint64(i), k]
         for j in range(0, last + 1, 6):
-            p, q, r = np.uint64(broadcast[j]), np.uint64(broadcast[min(j + 1, last)]), np.uint64(broadcast[min(j + 2, last)])
-            s, t, u = np.uint64(broadcast[min(j + 3, last)]), np.uint64(broadcast[min(j + 4, last)]), np.uint64(broadcast[min(j + 5, last)])
+            p, q, r = (
+                np.uint64(broadcast[j]),
+                np.uint64(broadcast[min(j + 1, last)]),
+                np.uint64(broadcast[min(j + 2, last)]),
+            )
+            s, t, u = (
+                np.uint64(broadcast[min(j + 3, last)]),
+                np.uint64(broadcast[min(j + 4, last)]),
+                np.uint64(broadcast[min(j + 5, last)]),
+            )
             a = b = c = d = e = f = _load(work, 0)
             if scale:
                 for k in range(features):

@@ -115,7 +115,9 @@ class RBFTiles(Tiles):
         if outer.any_far and len(far := np.flatnonzero(outer.far[broadcast])):
             parts = [(np.flatnonzero(~outer.far[broadcast]), *parts[0][1:])]
             if sparse:
-                plain = Tiles(self.kernel, outer.raw, inner.raw).block(broadcast[far], packed, np.empty((len(far), len(packed))))
+                plain = Tiles(self.kernel, outer.raw, inner.raw).block(
+                    broadcast[far], packed, np.empty((len(far), len(packed)))
+                )
                 out[0 if len(coef) else far] = coef[far] @ plain if len(coef) else plain
             elif dtype == np.float32:
                 parts.append((far, left, right, 0.5))

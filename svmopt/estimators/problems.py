@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from ..canonical.data import Data, validate
-from ..model.arrays import Array
+from ..model.arrays import Array, take_rows
 from ..model.kernels import Precomputed
 from ..model.losses import CLASSIFICATION
 from ..model.nu import OneClass
@@ -39,7 +39,7 @@ class Problem:
             return data
         X, weights, side, rows, n = data.X, data.weights, data.side, self.rows, len(data.y)
         if len(rows) < n:
-            X, weights = X[np.ix_(rows, rows)] if precomputed else X[rows], weights[rows]
+            X, weights = X[np.ix_(rows, rows)] if precomputed else take_rows(X, rows), weights[rows]
             side = {name: _safe_indexing(x, rows) if row_count(x) == n else x for name, x in side.items()}
         return Data(X, self.signs, weights, CLASSIFICATION, self.classes, side, data.feature_names)
 

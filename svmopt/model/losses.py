@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -89,7 +89,7 @@ class ScalarLoss(BaseLoss):
     @cached_property
     def profile(self) -> Piecewise | None:
         """The loss as an exact piecewise quadratic, if it is one."""
-        return self.formula(piecewise.IDENTITY, piecewise)
+        return _exact_profile(self)
 
     def of(self, x: Expression) -> Expression:
         import cvxpy as cp
@@ -131,6 +131,11 @@ class ScalarLoss(BaseLoss):
             return super().slack(y, f, variables, task)
         edges = [float(term.t) for term in decompose(self.profile)[0][:2] if 0 in (term.lo, term.hi)] or [0.0]
         return np.abs(y - f - np.clip(y - f, min(edges), max(edges)))  # the distance from the free tube
+
+
+@lru_cache(maxsize=256)  # exact algebra would cost a small fit a tenth of its time
+def _exact_profile(loss: ScalarLoss) -> Piecewise:
+    return loss.formula(piecewise.IDENTITY, piecewise)
 
 
 class _UserScalarLoss(UserFunction, ScalarLoss):

@@ -6,15 +6,16 @@ import numpy as np
 
 from ..canonical.box_qp import BoxQP
 from ..model.arrays import Array
-from .smo_loops import loose_steps, pair_steps
+from .smo_loops import INDEX_MASK, loose_steps, pair_steps
 
+MOST_TERMS = INDEX_MASK + 1
 _TURN = 12  # pair steps between turns of the loose terms
 
 
 class Block:
-    def __init__(self, qp: BoxQP, dtype: Any, most: int) -> None:
+    def __init__(self, qp: BoxQP, dtype: Any) -> None:
         self.qp, self.dtype, self.terms = qp, dtype, np.zeros(0, int)
-        self._buffer = np.empty(min(most, len(qp.t)) ** 2, dtype)
+        self._buffer = np.empty(min(MOST_TERMS, len(qp.t)) ** 2, dtype)
 
     def load(self, terms: Array) -> float:
         """Take these terms, sorted by group with the loose ones last. Returns the work done."""

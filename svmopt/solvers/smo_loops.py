@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from ..canonical.compiled import compiled, inlined
 from ..model.arrays import Array
 
-_INDEX_MASK = 4095  # so a block holds at most 4,096 terms
+INDEX_MASK = 4095  # so a block holds at most 4,096 terms
 
 
 @intrinsic
@@ -21,7 +21,7 @@ def _key(typing_context: Any, real: Any, index: Any) -> Any:
         integer = ir.IntType(real.bitwidth)
         bits = builder.bitcast(arguments[0], integer)
         flip = builder.lshr(builder.ashr(bits, integer(real.bitwidth - 1)), integer(1))
-        ordered = builder.and_(builder.xor(bits, flip), integer(~_INDEX_MASK))
+        ordered = builder.and_(builder.xor(bits, flip), integer(~INDEX_MASK))
         return builder.or_(ordered, context.cast(builder, arguments[1], index, signature.return_type))
 
     return (types.int32 if real.bitwidth == 32 else types.int64)(real, index), generate
@@ -33,7 +33,7 @@ def _extremes(s: Array, no_rise: Array, no_fall: Array) -> tuple[int, int]:
     up = down = _key(s.dtype.type(-np.inf), 0)
     for k in range(len(s)):
         up, down = max(up, _key(no_rise[k] + s[k], k)), max(down, _key(no_fall[k] - s[k], k))
-    return up & _INDEX_MASK, down & _INDEX_MASK
+    return up & INDEX_MASK, down & INDEX_MASK
 
 
 @inlined
@@ -41,7 +41,7 @@ def _steepest(ups: Array, downs: Array) -> tuple[int, int]:
     up = down = _key(ups.dtype.type(-np.inf), 0)
     for k in range(len(ups)):
         up, down = max(up, _key(ups[k], k)), max(down, _key(-downs[k], k))
-    return up & _INDEX_MASK, down & _INDEX_MASK
+    return up & INDEX_MASK, down & INDEX_MASK
 
 
 @inlined
@@ -51,7 +51,7 @@ def _partner(s: Array, no_fall: Array, row: Array, diagonal: Array, top: Any, ow
     for k in range(len(s)):
         rise, curvature = top - s[k], own + diagonal[k] - row[k] - row[k]
         best = max(best, _key(rise * abs(rise) / (curvature if curvature > floor else floor) + no_fall[k], k))
-    return best & _INDEX_MASK
+    return best & INDEX_MASK
 
 
 @inlined

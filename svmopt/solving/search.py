@@ -29,6 +29,11 @@ class Candidate:
     def error(self) -> float:
         return max(abs(self.certificate.relative_gap), self.certificate.kkt.worst)
 
+    def beats(self, other: "Candidate") -> bool:
+        if min(self.error, other.error) >= 0.5:  # a relative gap stops near 1, however bad the point
+            return abs(self.certificate.gap) <= abs(other.certificate.gap)
+        return self.error <= other.error
+
 
 class Search:
     def __init__(self, instance: Instance, options: Options, started: float) -> None:
@@ -61,7 +66,7 @@ class Search:
     def offer(self, candidate: Candidate, phase: str) -> Candidate:
         """Keep the candidate if it is the best so far."""
         self.record(candidate.certificate, phase)
-        if self.best is None or candidate.certificate.ok or (not self.ok and candidate.error <= self.best.error):
+        if self.best is None or candidate.certificate.ok or (not self.ok and candidate.beats(self.best)):
             self.best = candidate
         return candidate
 
