@@ -36,14 +36,14 @@ FORMULAS = [
 ]
 
 
-@pytest.mark.parametrize(("kernel", "formula"), FORMULAS, ids=repr)
+@pytest.mark.parametrize(("kernel", "formula"), FORMULAS, ids=[repr(kernel) for kernel, _ in FORMULAS])
 @pytest.mark.parametrize("left", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("right", [np.asarray, sparse.csr_array])
 def test_gram_matrix_follows_the_formula(kernel, formula, left, right):
     np.testing.assert_allclose(kernel(left(A), right(B)), [[formula(x, z) for z in B] for x in A], atol=1e-13)
 
 
-@pytest.mark.parametrize(("kernel", "formula"), FORMULAS[:-1], ids=repr)
+@pytest.mark.parametrize(("kernel", "formula"), FORMULAS[:-1], ids=[repr(kernel) for kernel, _ in FORMULAS[:-1]])
 def test_kernel_solves_like_its_precomputed_matrix(cancer, kernel, formula):
     X, y, Z = cancer[0][::3, :3], cancer[1][::3], B
     K, new = (np.array([[formula(x, z) for z in X] for x in rows]) for rows in (X, Z))

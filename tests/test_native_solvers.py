@@ -15,7 +15,9 @@ from svmopt.canonical.tiles import make_tiles
 
 
 def overlapping(n, features, seed=0):
-    X, y = make_classification(n, features, n_informative=min(features, 6), n_redundant=0, flip_y=0.05, random_state=seed)
+    X, y = make_classification(
+        n, features, n_informative=min(features, 6), n_redundant=0, flip_y=0.05, random_state=seed
+    )
     return X, 2.0 * y - 1
 
 
@@ -111,7 +113,9 @@ def test_pooled_conic_solve_equals_the_whole_problem(robustness):
 def test_raw_data_is_certified(dataset, name, C):
     X, y = dataset(name)
     solution = so.SVM(C=C).solve(X, y)
-    assert hinge_objective(solution, X, np.where(y == y.max(), 1, -1), C) == pytest.approx(solution.certificate.dual, rel=1e-6)
+    assert hinge_objective(solution, X, np.where(y == y.max(), 1, -1), C) == pytest.approx(
+        solution.certificate.dual, rel=1e-6
+    )
 
 
 def test_ijcnn1_is_certified_without_its_gram_matrix(dataset):

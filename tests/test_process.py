@@ -62,7 +62,9 @@ def test_ctrl_c_is_a_keyboard_interrupt(solver, rows):
         except KeyboardInterrupt:
             print("stopped")
     """
-    with subprocess.Popen([sys.executable, "-c", DATA + textwrap.dedent(code)], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", DATA + textwrap.dedent(code)], stdout=subprocess.PIPE, text=True
+    ) as child:
         try:
             assert child.stdout.readline() == "ready\n"
             time.sleep(2)

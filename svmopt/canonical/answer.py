@@ -43,7 +43,7 @@ def to_answer(instance: Instance, point: Point, values: Array) -> Answer:
                 multipliers[-1].append(flat[: constraint.size].reshape(constraint.shape, order="F"))
                 flat = flat[constraint.size :]
     f = values[: instance.base_space.size] + b + instance.shift
-    inside = ((point.beta > qp.lo) & (point.beta < qp.hi))[: qp.losses]
+    inside = qp.inside(point.beta)[: qp.losses]
     is_free = np.bincount(qp.point[: qp.losses], inside, instance.n) > 0
     return Answer(qp.alpha(point.beta), b, w, coef, f, multipliers, free, is_free)
 

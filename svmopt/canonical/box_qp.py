@@ -52,6 +52,10 @@ class BoxQP:
         totals = np.bincount(self.point[: self.losses], beta[: self.losses], len(self.row_scale))
         return self.row_scale * totals + 0.0  # no negative zeros
 
+    def inside(self, beta: Array) -> Array:
+        """Whether each multiplier is free: strictly between its bounds."""
+        return (beta > self.lo) & (beta < self.hi)
+
     def vector(self, beta: Array) -> Array:
         return self.space.combine(self.coefficients(beta))
 

@@ -66,3 +66,29 @@ def _sum_sparse_rows(starts: Array, features: Array, values: Array, rows: Array,
         weight = weights[i]
         for k in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             out[np.uint64(features[k])] += weight * values[k]
+
+
+@compiled
+def add_dense_on_grid(rows: Array, weights: Array, grid: Array, inverse: Array, coarse: Array, fine: Array) -> None:
+    for i in range(len(weights)):
+        if weights[i]:
+            row, weight = rows[i], weights[i]
+            for j in range(len(grid)):
+                term = weight * row[j]
+                steps = np.rint(term * inverse[j])
+                coarse[j] += steps
+                fine[j] += term - steps * grid[j]
+
+
+@compiled
+def add_sparse_on_grid(
+    starts: Array, columns: Array, values: Array, weights: Array, grid: Array, inverse: Array, coarse: Array,
+    fine: Array,
+) -> None:  # fmt: skip
+    for i in range(len(weights)):
+        if weights[i]:
+            for k in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+                j, term = np.uint64(columns[k]), weights[i] * values[k]
+                steps = np.rint(term * inverse[j])
+                coarse[j] += steps
+                fine[j] += term - steps * grid[j]

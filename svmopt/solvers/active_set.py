@@ -4,6 +4,8 @@ It works on a patch of the free terms and the worst violators, densely, and then
 With explicit features w is updated apart from beta, whose sum may cancel to nothing.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..canonical.box_qp import BoxQP, Point
@@ -18,18 +20,18 @@ _MOST_FREE = 7000  # a patch's matrices then take about 2 GB
 _WIDEST_EXPLICIT = 600
 
 
-def _factoring_work(qp: BoxQP, free: int) -> float:
+def _factoring_work(qp: BoxQP, free: Any) -> float:
     if not _is_explicit(qp, free):
         return free**3 / 40 + 15 * free**2 + 2e5
     width = qp.space.features.shape[1] + qp.E.shape[1] + (free if len(qp.curved) else 0)
     return free * width * min(free, width) / 3 + max(free - width, 0) * (2e4 + free * width / 4) + 3e5
 
 
-def polishing_work(qp: BoxQP, free: int, terms: int) -> float:
+def polishing_work(qp: BoxQP, free: Any) -> float:
     """Rough nanoseconds to finish from a good point with so many free terms."""
     if free > _MOST_FREE:
         return np.inf
-    sweep = qp.space.features.size if qp.space.features is not None else terms * free * qp.space.cost
+    sweep = qp.space.features.size if qp.space.features is not None else len(qp.t) * free * qp.space.cost
     return 3 * (_factoring_work(qp, free) + sweep)
 
 
@@ -58,7 +60,7 @@ def snap(qp: BoxQP, point: Point) -> Point:
 def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
     """Improve feasible multipliers until they are optimal or ``budget`` is spent. May raise RayError."""
     beta, u, vector = start.beta.copy(), start.u, start.vector
-    free, deadline = (beta > qp.lo) & (beta < qp.hi), run.work + budget
+    free, deadline = qp.inside(beta), run.work + budget
     best, idle, settled = -np.inf, 0, False
     deadline = min(deadline, run.work + (100 + 20 * len(beta)) * _factoring_work(qp, min(len(beta), _MOST_FREE)))
     while run.work < deadline and run.seconds_left > 0 and np.count_nonzero(free) <= _MOST_FREE:
@@ -79,7 +81,7 @@ def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
             others = others[np.argpartition(ranks, -count)[-count:]]
         k = np.sort(np.concatenate([np.flatnonzero(free), others]))
         local_beta, local_free, patch = beta[k], free[k], _patch(qp, k)
-        run.work += polishing_work(qp, np.count_nonzero(free), len(s)) / 6
+        run.work += polishing_work(qp, np.count_nonzero(free)) / 6
         try:
             u, change, settled = _solve_patch(qp, patch, local_beta, local_free, s[k], noise[k], u, run, deadline)
         except RayError as found:
@@ -89,7 +91,7 @@ def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
         beta[k], free[k] = local_beta, local_free
         if (repaired := repair(qp, beta)) is not None:
             beta = repaired
-            free |= (beta > qp.lo) & (beta < qp.hi)
+            free |= qp.inside(beta)
     return _centred(qp, Point(beta, u, qp.vector(beta) if qp.space.features is None else vector))
 
 

@@ -28,9 +28,13 @@ class _Dialect:
 _DIALECTS = {
     "OSQP": _Dialect(("eps_abs", "eps_rel"), (1e-5, 1e-6, 1e-9), "max_iter", (10_000, 20_000, 200_000), "time_limit"),
     "ECOS": _Dialect(("abstol", "reltol", "feastol"), (1e-8, 1e-9, 1e-12), "max_iters", (100, 200, 500), None),
-    "CLARABEL": _Dialect(("tol_gap_abs", "tol_gap_rel", "tol_feas"), (1e-8, 1e-10, 1e-13), "max_iter", (200, 200, 500), "time_limit"),
-    "SCS": _Dialect(("eps_abs", "eps_rel"), (1e-5, 1e-7, 1e-10), "max_iters", (20_000, 50_000, 200_000), "time_limit_secs"),
-}  # fmt: skip
+    "CLARABEL": _Dialect(
+        ("tol_gap_abs", "tol_gap_rel", "tol_feas"), (1e-8, 1e-10, 1e-13), "max_iter", (200, 200, 500), "time_limit"
+    ),
+    "SCS": _Dialect(
+        ("eps_abs", "eps_rel"), (1e-5, 1e-7, 1e-10), "max_iters", (20_000, 50_000, 200_000), "time_limit_secs"
+    ),
+}
 _OSQP_INTERRUPTED, _ECOS_INTERRUPTED = 10, -4
 _one_at_a_time = threading.RLock()  # warning filters and the solvers' signal handlers are process-wide
 

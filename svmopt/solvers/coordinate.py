@@ -74,6 +74,10 @@ class CoordinateDescent(Method):
         order, press, deadline = np.arange(len(beta)), np.inf, run.work + self.patience
         unbounded, aimed, recheck = np.flatnonzero(np.isinf(qp.hi - qp.lo)), False, 0.03
         size, self.converged = abs(qp.t @ beta - w @ w / 2 + qp.constant), False
+
+        def snapshot() -> Point:
+            return Point(beta.copy(), u.copy(), w.copy())
+
         while run.work < deadline and not run.limit_reached:
             whole = len(order) == len(beta)
             if len(unbounded):
@@ -88,7 +92,7 @@ class CoordinateDescent(Method):
             if whole:
                 size = abs(beta @ (qp.t - qp.d * beta / 2) - w @ w / 2 + qp.constant)
             relative = (gap + 3 * np.abs(missing) @ (1 + np.abs(u))) / size if size else np.inf if gap else 0.0
-            run.report("coordinate", relative, lambda: Point(beta.copy(), u.copy(), w.copy()))
+            run.report("coordinate", relative, snapshot)
             if relative <= self.aim and (whole or recheck < self.aim):
                 self.converged, self.aim = True, self.aim / 2
                 break

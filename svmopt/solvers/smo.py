@@ -54,7 +54,7 @@ class SMO(Method):
                 corrected_at = worst
                 continue
             # Work is counted in polishes at the present price, which falls as the terms settle.
-            price = polishing_work(qp, undecided, len(s)) + (0 if run.polish else 3e8)
+            price = polishing_work(qp, undecided) + (0 if run.polish else 3e8)
             work, debt = run.work, debt + (run.work - work) / min(price, 1e9 + 30 * len(s) ** 2 * qp.space.cost)
             if done or debt > 2 or run.limit_reached or not np.isfinite(worst):
                 break

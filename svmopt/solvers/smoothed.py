@@ -77,7 +77,7 @@ class Smoothed:
         return H
 
     def direction(self, gradient: Array, rate: Array, damping: Array, run: Run) -> Array | None:
-        if self.width > _WIDEST_FACTORED or self.width > 4 * len(rate) > 0 and self.width > 300:
+        if self.width > _WIDEST_FACTORED or (self.width > 4 * len(rate) > 0 and self.width > 300):
             return self._iterated_direction(gradient, rate, damping, run)
         run.work += np.count_nonzero(rate) * len(gradient) ** 2 / 30
         H = self._hessian(rate)
@@ -139,7 +139,7 @@ class Smoothed:
                 break
             gradient = self.gradient(z, pull)
             step = self.direction(gradient, rate, damping, run)
-            if step is None or not (slope := gradient @ step) < 0:
+            if step is None or not (slope := float(gradient @ step)) < 0:
                 return True
             change = -self.times(step)
             length = self.line_search(z, step, c, change, slope)

@@ -51,7 +51,7 @@ def nudge(qp: BoxQP, beta: Array, allowance: float) -> Array:
     It makes constraints hold strictly, and saves a nearly hard margin from paying C for each error.
     """
     side = qp.safe_side(beta) * qp.relative_lengths
-    k = np.flatnonzero((beta > qp.lo) & (beta < qp.hi) & (side != 0))
+    k = np.flatnonzero(qp.inside(beta) & (side != 0))
     price = np.minimum(qp.hi[k] - beta[k], beta[k] - qp.lo[k]) @ np.abs(side[k])
     whole = np.abs(beta) @ qp.relative_lengths
     return side * (allowance / max(price, whole / 8)) if whole else 0 * side

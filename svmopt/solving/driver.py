@@ -68,7 +68,7 @@ def search_for_optimum(
         elif solver in NATIVE:
             from .native import solve_natively
 
-            previous = search.best and search.best.point
+            previous = None if search.best is None else search.best.point
             start = _start(instance, options.warm_start, new_row) if previous is None else previous
             solve_natively(search, start)
         else:

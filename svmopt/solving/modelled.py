@@ -68,7 +68,7 @@ def _polish(search: Search, candidate: Candidate) -> None:
     if search.best is not candidate and search.ok:
         return
     point = snap(qp, point)
-    work = polishing_work(qp, np.count_nonzero((point.beta > qp.lo) & (point.beta < qp.hi)), len(qp.t))
+    work = polishing_work(qp, qp.inside(point.beta).sum())
     if work < (1e9 if search.ok else 1e11):
         search.polish(point, 10 * work + 2e9)
 
@@ -112,7 +112,7 @@ def _solve(search: Search, forms: Forms, accuracy: int, cap: int | None) -> tupl
         if "Infeasible" in str(result.status):
             raise SolverFailedError(search.solver, "infeasible_or_unbounded")
         return result.iterations, (result.solve_time, (np.array(result.x), np.array(result.z)))
-    built = (
+    built: Any = (
         forms.conic_primal if instance.obstacle is not None and search.form == "primal" else forms.shown(search.form)
     )
     warm = forms.reused and not search.options.trace

@@ -41,7 +41,7 @@ def _polished(search: Search, candidate: Candidate, share: float) -> Candidate:
     """Polish if that should cost no more than ``share`` of the work so far."""
     qp, run, point = search.instance.qp, search.run, candidate.point
     assert point is not None
-    work = polishing_work(qp, np.count_nonzero((point.beta > qp.lo) & (point.beta < qp.hi)), len(qp.t))
+    work = polishing_work(qp, qp.inside(point.beta).sum())
     if work > share * (run.work + 3e7):
         return candidate
     polished = search.polish(point, max(2 * run.work, 4 * work, 5e8))
