@@ -112,6 +112,7 @@ class LinearSpace(Space):
 
     def __init__(self, features: Matrix) -> None:
         self.features, self.size = features, features.shape[0]
+        self.cost = 15.0 if is_sparse(features) else 1 + features.shape[1] / 40
 
     @cached_property
     def diagonal(self) -> Array:

@@ -76,7 +76,7 @@ def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
         if (settled and wish.max() <= 0) or idle > 3 or not np.isfinite(dual):
             break
         others = np.flatnonzero(~free & (qp.lo < qp.hi))
-        if len(others) > (count := 200 + np.count_nonzero(free) // 4):
+        if len(others) > (count := 200 + min(int(free.sum()), 1500)):
             ranks = (wish / qp.relative_lengths)[others]
             others = others[np.argpartition(ranks, -count)[-count:]]
         k = np.sort(np.concatenate([np.flatnonzero(free), others]))
@@ -163,7 +163,7 @@ def _solve_patch(
                 return u, change, True
             batch = 1  # a cycle: one term at a time is slow and safe
         seen.add(state)
-        free[entering[np.argsort(-wish[entering])[: min(batch, 4 + len(face.basic) // 2)]]] = True
+        free[entering[np.argsort(-wish[entering])[: min(batch, 8 + len(face.basic) // 12)]]] = True
     return u, change, False
 
 

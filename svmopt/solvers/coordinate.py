@@ -60,12 +60,16 @@ def _sweep(
 
 
 class CoordinateDescent(Method):
+    impatient = True
+
     def __init__(self, qp: BoxQP, run: Run) -> None:
         super().__init__(qp, run)
-        self.aim, self.patience = _AIM * run.tol, 100 * qp.space.features.size + 1e7
+        self.aim, self.patience = _AIM * run.tol, 300 * qp.space.features.size + 1e7
         self.X, lengths = csr_array(qp.space.features), qp.space.diagonal[qp.point]
-        self.stiffness = 0.01 * (lengths.mean() or 1) / np.maximum((qp.E**2).mean(axis=0), 1e-300)
-        curvature = np.maximum(lengths + qp.d + qp.E**2 @ self.stiffness, 1e-300) / _OVERSHOOT
+        # Where u has a price it must travel far, and overshooting then makes it oscillate.
+        share, overshoot = (0.1, 1.0) if qp.r.any() else (0.01, _OVERSHOOT)
+        self.stiffness = share * (lengths.mean() or 1) / np.maximum((qp.E**2).mean(axis=0), 1e-300)
+        curvature = np.maximum(lengths + qp.d + qp.E**2 @ self.stiffness, 1e-300) / overshoot
         self.table = np.column_stack([qp.t, 0 * qp.t, qp.lo, qp.hi, qp.d, curvature, np.full(len(qp.t), np.inf)])
 
     def __call__(self, start: Point) -> Point:

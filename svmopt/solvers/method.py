@@ -8,6 +8,7 @@ class Method:
     """Called with feasible multipliers, it returns a better point; it may then be called again."""
 
     polishable = True  # whether an active-set finish may follow it
+    impatient = False  # whether a call that does not converge should give way to the next solver
     resumable = True  # whether calling it again can help
 
     def __init__(self, qp: BoxQP, run: Run) -> None:

@@ -70,7 +70,7 @@ def search_for_optimum(
 
             previous = None if search.best is None else search.best.point
             start = _start(instance, options.warm_start, new_row) if previous is None else previous
-            solve_natively(search, start)
+            solve_natively(search, start, solver == route.solvers[-1])
         else:
             _solve_with_cvxpy(search, forms)
         if search.over:
