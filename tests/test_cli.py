@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from libsvm import svmutil
 from sklearn import svm as peer
 from sklearn.datasets import dump_svmlight_file, load_iris
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -96,6 +95,7 @@ def test_libsvms_letters_give_its_predictions_at_any_width(run, name, options, w
     dump("test", np.hstack([X + 0.1, X / 9])[:, :width], np.ones(len(X)))
     run(f"train {options} {name} model")
     found = run("predict test model --decision")
+    svmutil = pytest.importorskip("libsvm.svmutil")
     own = svmutil.svm_train(*svmutil.svm_read_problem(name), f"{options} -e 1e-9 -q")
     labels, _, decisions = svmutil.svm_predict(*svmutil.svm_read_problem("test"), own, "-q")
     assert found["predictions"] == pytest.approx(labels, abs=2e-3)
@@ -168,6 +168,7 @@ def test_precomputed(run):
 
 
 def test_audit_of_libsvms_model_and_of_an_export(run):
+    svmutil = pytest.importorskip("libsvm.svmutil")
     svmutil.svm_save_model("rough", svmutil.svm_train(TWO, X, "-c 10 -w1 2 -e 0.5 -q"))
     rough = run("audit two rough -c 10 -w1 2", status=1)["certificate"]
     best = run("train two exact -c 10 -w1 2 --format libsvm")["certificate"]

@@ -9,8 +9,6 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from libsvm import svmutil
-from libsvm.svm import gen_svm_nodearray, libsvm
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris
 
@@ -168,11 +166,12 @@ def test_the_index_is_plain_json(saved):
 
 def libsvm_predicts(path, rows):
     """Through LIBSVM's C function: its Python svm_predict overruns a buffer on a multiclass nu-SVC."""
+    svmutil, svm = pytest.importorskip("libsvm.svmutil"), pytest.importorskip("libsvm.svm")
     model, labels = svmutil.svm_load_model(str(path)), []
     decisions = np.zeros((len(rows), math.comb(model.get_nr_class(), 2)))
     for row, out in zip(rows, decisions, strict=True):
-        nodes, _ = gen_svm_nodearray(row, isKernel=isinstance(row, dict))
-        labels.append(libsvm.svm_predict_values(model, nodes, np.ctypeslib.as_ctypes(out)))
+        nodes, _ = svm.gen_svm_nodearray(row, isKernel=isinstance(row, dict))
+        labels.append(svm.libsvm.svm_predict_values(model, nodes, np.ctypeslib.as_ctypes(out)))
     return np.array(labels), decisions
 
 
@@ -216,6 +215,7 @@ def test_export_refuses_what_libsvm_cannot_hold(tmp_path, name):
 
 @pytest.mark.parametrize("options, y", [("-t 1 -d 2 -r 1", THREE[::-1]), ("-s 3", REAL), ("-s 2 -t 0", TWO)])
 def test_reading_libsvms_own_models(tmp_path, options, y):
+    svmutil = pytest.importorskip("libsvm.svmutil")
     own = svmutil.svm_train(y, X, options + " -q")
     svmutil.svm_save_model(str(tmp_path / "m"), own)
     model = read_libsvm_model(tmp_path / "m")

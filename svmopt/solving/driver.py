@@ -1,5 +1,6 @@
 """From a declaration with data to a certified Solution, or to an error that says why there is none."""
 
+import math
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -56,6 +57,8 @@ def search_for_optimum(
     assumptions = _check_kernels(instance, options)
     if instance.obstacle is None:
         require_bounded(instance.qp)
+        if math.isinf(instance.svm.C) and instance.n > 500:  # a solver would take long to diverge
+            search.require_feasible(5e8)
     for solver in route.solvers:
         search.solver = solver
         search.form = form if form and solver not in NATIVE else default_form(instance, solver)

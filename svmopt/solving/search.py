@@ -46,7 +46,7 @@ class Search:
         self.trace: list[TracePoint] = []
         self.failures: list[str] = []
         self.stationary = False  # whether a problem that is not convex was solved as far as it can be
-        self._feasibility_checked = False
+        self._feasibility_work = 0.0
 
     @property
     def ok(self) -> bool:
@@ -98,17 +98,17 @@ class Search:
             self._refuse_if_proved(found.ray)
             return None
 
-    def require_feasible(self) -> None:
-        """After a first failure, look for a proof that no model satisfies the constraints."""
+    def require_feasible(self, work: float = 5e9) -> None:
+        """Spend so much work, unless that has been done, on a proof that no model satisfies the constraints."""
         from ..solvers.active_set import find_ray
 
         instance, qp = self.instance, self.instance.qp
-        if self._feasibility_checked or not len(qp.hard):
+        if work <= self._feasibility_work or not len(qp.hard):
             return
-        self._feasibility_checked = True
+        self._feasibility_work = work
         self._refuse_if_proved(coincident_ray(instance))
         if not instance.svm.kernel.definite or qp.hard[-1] >= qp.losses:
-            self._refuse_if_proved(find_ray(qp, self.run, 5e9))
+            self._refuse_if_proved(find_ray(qp, self.run, work))
 
     def _refuse_if_proved(self, ray: Array | None) -> None:
         if ray is not None and is_ray(self.instance, ray):
