@@ -129,3 +129,29 @@ def test_ijcnn1_is_certified_without_its_gram_matrix(dataset):
     finally:
         tracemalloc.stop()
     assert solution.certificate.ok and peak < 1e9
+
+
+def test_a_path_evaluates_a_dear_kernel_once(monkeypatch):
+    X, y = overlapping(1000, 4)
+    gram, entries = so.Laplacian.gram, []
+    monkeypatch.setattr(so.Laplacian, "gram", lambda k, A, B: entries.append(len(A) * len(B)) or gram(k, A, B))
+    so.path(so.SVM(kernel=so.Laplacian(2)), X, y, "C", [0.1, 1, 10])
+    assert sum(entries) == len(y) ** 2
+
+
+def test_a_constant_sparse_column_changes_nothing():
+    X, y = words(2500, 60)
+    padded = sparse.hstack([X[:, :30], np.full((len(y), 1), 7.0), X[:, 30:]], format="csr")
+    plain, centred = (so.SVM().solve(Z, y, solver="newton", polish=False) for Z in (X, padded))
+    assert centred.objective == pytest.approx(plain.objective, rel=1e-6)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_outliers_far_from_the_centre_keep_their_near_distances(layout, monkeypatch):
+    monkeypatch.setattr("svmopt.canonical.tiles._DENSIFY_ENTRIES", 0)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 5)) + 1e7 * (np.arange(300) % 10 == 0)[:, None]
+    expected, rows = np.exp(-0.3 * np.square(X[:, None] - X).sum(axis=2)), np.arange(300)
+    tiles, coef = make_tiles(so.RBF(0.3), layout(X), layout(X)), random.normal(size=300)
+    assert np.abs(tiles.block(rows, rows, np.empty((300, 300))) - expected).max() < 1e-13
+    assert np.abs(tiles.product(rows, rows, coef) - expected @ coef).max() < 1e-12

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Array, Matrix, as_floats, as_matrix, is_sparse
+from ..model.arrays import Array, Matrix, as_floats, as_matrix, is_sparse, take_rows
 from ..model.declaration import Declaration
 from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION
 from .limits import require_memory
@@ -124,4 +124,4 @@ def merge_duplicates(data: Data) -> tuple[Data, Array] | None:
     kept = np.sort(leaders)
     new_row = np.empty(n, np.intp)
     new_row[order] = np.repeat(np.searchsorted(kept, leaders), np.diff(np.r_[starts, n]))
-    return replace(data, X=X[kept], y=data.y[kept], weights=np.bincount(new_row, data.weights)), new_row
+    return replace(data, X=take_rows(X, kept), y=data.y[kept], weights=np.bincount(new_row, data.weights)), new_row

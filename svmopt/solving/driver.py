@@ -111,8 +111,16 @@ def _solve_with_cvxpy(search: Search, forms: "Forms | None") -> None:
 
 def _check_kernels(instance: Instance, options: Options) -> tuple[str, ...] | None:
     """What remains assumed about the kernels, or None for an indefinite one that the caller allows."""
+    shared, assumptions = instance.shared, list[str]()
     try:
-        return tuple(text for space, points in instance.gram_matrices() for text in require_psd(space, points))
+        for space, points in instance.gram_matrices():
+            # Along a path, a dear kernel is stored if it fits, and any kernel is checked only once.
+            if "path" in shared and space.cost > 5 and 8 * space.size**2 < options.memory / 4:
+                space.store()
+            if shared.get("checked", (None, 0))[:2] != (space, len(points)):
+                shared["checked"] = space, len(points), require_psd(space, points)
+            assumptions += shared["checked"][2]
+        return tuple(assumptions)
     except NotConvexError:
         if options.allow_indefinite and instance.obstacle is None and options.solver in ("auto", "smo"):
             return None
