@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from exact_oracle import DIGITS, INF, Oracle, exact
 from fuzz_problems import FAMILIES, declare, draw, magnitude, model_of, pick
+from joblib import Parallel, delayed
 
 import svmopt as so
 
@@ -117,13 +118,15 @@ def main():
     parser.add_argument("--count", type=int, default=1000, help="the number of problems (default: 1000)")
     parser.add_argument("--seed", type=int, default=0, help="the first problem's seed; the others follow it")
     parser.add_argument("--refusals", action="store_true", help="also list the seed of each refusal")
+    parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
     arguments = parser.parse_args()
     records = []
-    for seed in range(arguments.seed, arguments.seed + arguments.count):
-        records.append(record := trial(seed))
+    seeds = range(arguments.seed, arguments.seed + arguments.count)
+    for record in Parallel(arguments.jobs, return_as="generator")(map(delayed(trial), seeds)):
+        records.append(record)
         listed = arguments.refusals and record["outcome"].startswith("refused")
         for line in record["faults"] + [record["outcome"]] * listed:
-            print(f"seed {seed} ({record['family']}): {line}")
+            print(f"seed {record['seed']} ({record['family']}): {line}")
     print(summary(records).to_string())
     return any(record["faults"] for record in records)
 

@@ -7,6 +7,7 @@
 with cost_k(s) = max over lo_k <= beta <= hi_k of beta s - d_k beta^2 / 2, and G_kl = <g_k, g_l>.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,6 +25,10 @@ class Point:
     beta: Array
     u: Array
     vector: Array
+
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(self.beta.sum() + self.u.sum() + self.vector.sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,7 +58,7 @@ def _attempts(search: Search, textbook: Forms) -> Iterator[tuple[Forms, int]]:
 def _polish(search: Search, candidate: Candidate) -> None:
     qp, point = search.instance.qp, candidate.point
     assert point is not None
-    if not (np.isfinite(point.vector).all() and np.isfinite(point.u).all()):
+    if not point.finite:
         return
     if qp.curve is not None:
         if not search.ok and qp.space.size * min(qp.space.size, search.instance.data.X.shape[1]) < 1e8:

@@ -20,7 +20,7 @@ def solve_natively(search: Search, start: Point, last: bool) -> None:
     least_error, best_dual, idle = np.inf, -np.inf, 0
     while idle < _PATIENCE:
         latest = search.consider(method(start), search.solver)
-        if run.limit_reached:
+        if run.limit_reached or latest.point is None or not latest.point.finite:
             return
         if not search.ok:
             search.try_constant_model()

@@ -65,6 +65,9 @@ class Search:
 
     def offer(self, candidate: Candidate, phase: str) -> Candidate:
         """Keep the candidate if it is the best so far."""
+        if candidate.point is not None and not candidate.point.finite:
+            self.failures.append(f"{self.solver} overflowed")
+            return candidate
         self.record(candidate.certificate, phase)
         if self.best is None or candidate.certificate.ok or (not self.ok and candidate.beats(self.best)):
             self.best = candidate
