@@ -68,6 +68,9 @@ def _examine(qp: BoxQP, point: Point, tol: float, least_factor: float) -> Verdic
         broken = np.maximum(qp.violation(s + error), qp.violation(s - error))
         charge = 2 * np.abs(beta[qp.hard]) @ broken
         primal_rounding += min(charge, 4 * np.abs(beta[qp.hard]) @ error[qp.hard])
+        # Far from the optimum a multiplier may be too small, so a real violation costs at least the loss's prices.
+        real = np.maximum(qp.violation(s) - error[qp.hard], 0) / qp.relative_lengths[qp.hard]
+        charge += np.abs(beta[: qp.losses]).sum() * real.max()
         primal, assumptions = primal + charge, (CHARGED,) * bool(broken.any())
         # The prices hold only near the optimum, so they cannot pay for a violation that rounding may hide.
         beyond_rounding = worst_violation(qp, s, qp.violation(s) - error[qp.hard])

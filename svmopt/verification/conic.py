@@ -32,10 +32,10 @@ def examine_conic(
         v = np.divide(-pull, curvature, out=x.copy(), where=curvature > 0)
     residual, noise = np.abs(program.P @ v + pull), 4 * EPS * (abs(program.A).T @ np.abs(feasible))
     # The optimum may lie as far away as this point is large. A residual that is more than rounding may also
-    # draw it as far as moves a constraint by one unit.
+    # draw it as far as moves a constraint by the largest term in any of them, and by at least one unit.
     widest = dense(abs(program.A).max(axis=0)).ravel() if len(z) else np.ones(len(x))
-    one_unit = 1 / np.where(widest > 0, widest, 1)
-    stationarity = unit * ((residual + noise) @ (2 * np.abs(x)) + np.maximum(residual - noise, 0) @ one_unit)
+    reach = max(1, (widest * np.abs(x)).max()) / np.where(widest > 0, widest, 1)
+    stationarity = unit * ((residual + noise) @ (2 * np.abs(x)) + np.maximum(residual - noise, 0) @ reach)
     square = v @ (program.P @ v) / 2
     dual = unit * (program.offset - square - program.b @ feasible) - stationarity
     dual_rounding = rounding[1] + 4 * EPS * unit * (abs(program.offset) + square + np.abs(program.b) @ np.abs(feasible))
