@@ -35,6 +35,13 @@ def test_no_certificate_is_wrong(family):
 
 
 @pytest.mark.parametrize(
+    "seed", [3608, 9288, 19016, 19939], ids=["overflow", "polish gives NaN", "unpriced equality", "far conic optimum"]
+)
+def test_the_hardest_draws(seed):
+    assert trial(seed)["faults"] == []
+
+
+@pytest.mark.parametrize(
     ("problem", "optimum"),
     [
         (THREE, 1 / 4),
