@@ -35,7 +35,9 @@ def test_no_certificate_is_wrong(family):
 
 
 @pytest.mark.parametrize(
-    "seed", [3608, 9288, 19016, 19939], ids=["overflow", "polish gives NaN", "unpriced equality", "far conic optimum"]
+    "seed",
+    [3608, 9288, 19016, 19939, 7199],
+    ids=["overflow", "polish gives NaN", "unpriced equality", "far conic optimum", "folded offset"],
 )
 def test_the_hardest_draws(seed):
     assert trial(seed)["faults"] == []

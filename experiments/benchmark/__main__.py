@@ -33,7 +33,7 @@ def table(name, patience):
             limit = min(limit, peers[peer].seconds + patience)
         fastest = min((peers[peer] for peer in case.rivals or peers), key=lambda result: result.seconds, default=None)
         ratio = "-"
-        if fastest is not None and ours.finished:
+        if fastest is not None and ours.finished and not any(result.error for result in peers.values()):
             ratios.append(fastest.seconds / ours.seconds)
             ratio = f"{'' if fastest.finished else '> '}{ratios[-1]:.{2 if ratios[-1] < 2 else 1}f}"
         others = "; ".join(f"{peer} {result}" for peer, result in peers.items()) or "-"
@@ -45,7 +45,7 @@ def table(name, patience):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(GROUPS)}, startup")
-    parser.add_argument("--patience", type=float, default=20, help="seconds that a slower peer is waited for")
+    parser.add_argument("--patience", type=float, default=2, help="seconds that a slower peer is waited for")
     arguments = parser.parse_args()
     for group in arguments.groups or [*GROUPS, "startup"]:
         if group == "startup":

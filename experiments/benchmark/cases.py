@@ -26,7 +26,7 @@ class Case:
     ours: list
     peers: dict
     rivals: tuple = ()  # the peers that the ratio is taken against; by default all
-    limit: float = 120
+    limit: float = 40
 
 
 def warmed(call, X, y, gap=lambda result: None):
@@ -59,9 +59,10 @@ def estimator_case(description, kind="SVC", **parameters):
     def true_gap(model):
         return so.audit(model, layouts(X)[0 if isinstance(model.support_vectors_, np.ndarray) else -1], y).relative_gap
 
+    peers = {p: runs(m, true_gap) for p, m in PEERS.items() if (p, kind) != ("intelex", "OneClassSVM")}  # it has none
     settings = ", ".join(f"{name}={value:g}" for name, value in parameters.items())
     name = f"{'' if kind == 'SVC' else kind + ': '}{description}, {X.shape[0]:,} x {X.shape[1]:,}; {settings}"
-    return Case(name, runs("svmopt.estimators", certified_gap), {p: runs(m, true_gap) for p, m in PEERS.items()})
+    return Case(name, runs("svmopt.estimators", certified_gap), peers)
 
 
 def classification(rows):

@@ -13,7 +13,7 @@ from ..estimators.libsvm_forms import PARAMETERS, declare, named_kernel
 from ..estimators.problems import joint_certificate, one_vs_one, unlabelled, whole
 from ..estimators.voting import named_class_weights
 from ..io.libsvm_model import CLASSIFIERS, read_libsvm_model
-from ..model.arrays import Array, Matrix, as_matrix, dense
+from ..model.arrays import Array, Matrix, as_matrix, dense, is_sparse
 from ..model.kernel_algebra import BaseKernel
 from ..verification.certificate import Certificate
 from .training import NOT_TRAINING_DATA, are_rows, drops_classes, find_rows, with_labels, with_targets
@@ -91,8 +91,11 @@ def audit_estimator(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: flo
     support = estimator.support_
     if not own and support.max(initial=0) < len(counted):  # scikit-learn numbers only the rows that have a weight
         support = counted[support]
-    if not kernel.precomputed and not are_rows(estimator.support_vectors_, data.X, support):
-        support = find_rows(estimator.support_vectors_, model.vector_codes, model.coef[0], data, codes)
+    vectors = estimator.support_vectors_
+    if is_sparse(vectors):  # scikit-learn-intelex drops their empty last columns
+        vectors = _widened(vectors, data.X.shape[1])
+    if not kernel.precomputed and not are_rows(vectors, data.X, support):
+        support = find_rows(vectors, model.vector_codes, model.coef[0], data, codes)
     return model.certificate(data, codes, support, tol)
 
 

@@ -28,8 +28,12 @@ def examine_model(
     computed = ("decision", "slack", "margin") if "slack" in primal.constraints else ("decision",)
     constraints = [c for name, c in primal.constraints.items() if name not in computed]
 
+    # The targets' offset was folded into the program's constants, whose last digits it took.
+    folding = 4 * EPS * primal.unit * abs(primal.shift) * (abs(program.A).T @ np.abs(z)).max()
+
     def judged(answer: Answer) -> tuple[Certificate, Answer]:
-        rounding = _rounding(primal, answer)
+        on_primal, on_dual = _rounding(primal, answer)
+        rounding = on_primal, on_dual + folding
         return examine_conic(program, x, z, primal.objective, constraints, primal.unit, tol, rounding), answer
 
     given = judged(answer)
