@@ -40,7 +40,7 @@ def _child(run, pipe):
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before, times = psutil.Process().memory_info().rss, []
         pipe.send(None)
-        while len(times) < 30 and sum(times) < 1.5:
+        while sum(times) < 1.5:
             started = time.perf_counter()
             result = call()
             times.append(time.perf_counter() - started)

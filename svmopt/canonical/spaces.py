@@ -175,7 +175,7 @@ class KernelSpace(Space):
             self.stored = self.tiles.A
         elif self.size <= _STORED_POINTS:
             self.store()
-        self.single_precision = self.tiles.single_precision
+        self.single_precision = self.tiles.single_precision and self.stored is None
         self.cost = self.tiles.cost if self.stored is None else 1.0
         self._last = np.zeros(self.size), np.zeros(self.size), 0.0
 

@@ -114,11 +114,8 @@ class RBFTiles(Tiles):
         parts = [(everything, left, right, inner.raw.shape[1] if sparse else 0.0)]
         if outer.any_far and len(far := np.flatnonzero(outer.far[broadcast])):
             parts = [(np.flatnonzero(~outer.far[broadcast]), *parts[0][1:])]
-            if sparse:
-                plain = Tiles(self.kernel, outer.raw, inner.raw).block(
-                    broadcast[far], packed, np.empty((len(far), len(packed)))
-                )
-                out[0 if len(coef) else far] = coef[far] @ plain if len(coef) else plain
+            if sparse:  # a huge h blanks the pairs of two far points, which alone need subtracting
+                parts.append((far, (left[0], np.where(inner.far, dtype(1e30), left[1])), *parts[0][2:]))
             elif dtype == np.float32:
                 parts.append((far, left, right, 0.5))
             else:
@@ -134,6 +131,12 @@ class RBFTiles(Tiles):
         pieces = 1 if work < _WAKING else 2 * math.ceil((work / 1e6) ** 0.5) + int(work / 2e7)
         step = 64 * math.ceil(len(packed) / pieces / 64)
         run_all(task, range(0, len(packed), step))
+        if sparse and len(parts) > 1 and len(k := np.flatnonzero(inner.far[packed])):
+            plain = Tiles(self.kernel, inner.raw, outer.raw)
+            if len(coef):
+                out[0, k] += plain.product(packed[k], broadcast[far], coef[far])
+            else:
+                out[np.ix_(far, k)] = plain.block(packed[k], broadcast[far], np.empty((len(k), len(far)))).T
 
     def block(self, rows: Array, columns: Array, out: Array) -> Array:
         if out.size:

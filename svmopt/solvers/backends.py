@@ -57,7 +57,9 @@ def require_limits(solver: str, max_iter: int | None, time_limit: float | None) 
     if time_limit is not None and not (dialect and dialect.seconds):
         raise UnsupportedSolverError(f"{solver} cannot honour time_limit. Use clarabel, osqp or a native solver.")
     if max_iter is not None and not dialect:
-        raise UnsupportedSolverError(f"svmopt cannot give {solver} a max_iter. Use solver_options.")
+        raise UnsupportedSolverError(
+            f"svmopt cannot give {solver} a max_iter, which a trace needs too. Use solver_options."
+        )
 
 
 def _options(solver: str, attempt: int, run: Run, cap: int | None) -> dict[str, Any]:
