@@ -9,6 +9,7 @@ from .canonical.answer import Answer
 from .canonical.data import Data
 from .canonical.instance import Instance
 from .model.arrays import EPS, Array, Matrix, stack, take_rows
+from .model.kernel_algebra import BaseKernel
 from .model.losses import CLASSIFICATION
 from .predictor import Predictor
 from .solution import Solution
@@ -73,10 +74,14 @@ def _expansion(instance: Instance, answer: Answer) -> tuple[Array, Matrix, Array
     return support, basis, coef
 
 
+def has_constant_diagonal(kernel: BaseKernel, diagonal: Array) -> bool:
+    """Whether k(z, z) is taken to be the same everywhere, so that a distance keeps it in b."""
+    return kernel.rbf_gamma is not None or (kernel.precomputed and not np.ptp(diagonal))
+
+
 def _as_distance(predictor: Predictor, diagonal: Array) -> Predictor:
     """2 f(z) - k(z, z), which is R^2 - |phi(z) - w|^2. A constant k(z, z) becomes part of b."""
-    kernel = predictor.kernel
-    constant = kernel.rbf_gamma is not None or (kernel.precomputed and np.ptp(diagonal) == 0)
+    constant = has_constant_diagonal(predictor.kernel, diagonal)
     w, b = None if predictor.w is None else 2 * predictor.w, 2 * predictor.b - constant * float(diagonal[0])
     return replace(predictor, coef=2 * predictor.coef, w=w, b=b, less_diagonal=not constant)
 

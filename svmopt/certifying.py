@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .assembly import has_constant_diagonal
 from .canonical.answer import Answer, to_point
 from .canonical.box_qp import Point
 from .canonical.data import row_numbers, validate
@@ -38,7 +39,7 @@ def certify(
     if alpha is None and w is None and coef is None:
         raise ValueError("certify needs a point: give alpha, w or coef.")
     with threads():
-        assumptions = [text for space, points in instance.gram_matrices() for text in require_psd(space, points)]
+        assumptions = require_psd(instance)
         answer, known = _given(instance, alpha, b, w, coef, multipliers, variables or {})
         if instance.obstacle is not None:
             return _against_conic_dual(instance, answer, "b" in known, options).assuming(_OWN_DUAL, *assumptions)
@@ -46,7 +47,7 @@ def certify(
         if alpha is None:
             best = search_for_optimum(instance, options, time.perf_counter()).best
             assert best is not None and best.point is not None
-            point, assumptions = replace(point, beta=best.point.beta), [_OWN_DUAL, *assumptions]
+            point, assumptions = replace(point, beta=best.point.beta), (_OWN_DUAL, *assumptions)
         certificate = examine(instance.qp, point, tol, keep_model=True).certificate
         return _with_weightless_rows(certificate, instance, answer.alpha).assuming(*assumptions)
 
@@ -88,10 +89,8 @@ def _given(
     if b and not svm.has_intercept:
         raise ValueError(f"b is {b:g}, but the declaration has intercept=False.")
     if b is not None and svm.loss.measures_distance:
-        folded = svm.kernel.rbf_gamma is not None or (
-            svm.kernel.precomputed and not np.ptp(instance.base_space.diagonal)
-        )
-        b = (b + folded * instance.base_space.diagonal[0]) / 2
+        diagonal = instance.base_space.diagonal
+        b = (b + has_constant_diagonal(svm.kernel, diagonal) * diagonal[0]) / 2
     named = dict.fromkeys(instance.free_names if instance.obstacle is None else (), 0.0) | variables
     named.pop("b", None)
     coef = None if coef is None or instance.linear else np.r_[coef, np.zeros(instance.base_space.size - n)]

@@ -16,8 +16,7 @@ from .verification.mercer import require_psd
 def require_well_posed(instance: Instance) -> None:
     """Refuse an infeasible nu, before any kernel is computed, and then an indefinite kernel."""
     instance.obstacle  # noqa: B018  (it reads the loss's terms)
-    for space, points in instance.gram_matrices():
-        require_psd(space, points)
+    require_psd(instance)
 
 
 class Formulation(Printable):

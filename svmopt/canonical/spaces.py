@@ -171,6 +171,7 @@ class KernelSpace(Space):
         self.everything = np.arange(self.size)
         self.tiles = make_tiles(kernel, points, self.everything if kernel.precomputed else points)
         self.stored: Array | None = None
+        self.checked: dict[int, tuple[str, ...]] = {}  # what a Mercer check of so many points left assumed
         if kernel.precomputed:
             self.stored = self.tiles.A
         elif self.size <= _STORED_POINTS:

@@ -15,11 +15,8 @@ from scipy.optimize import minimize_scalar
 from ..canonical.cone_program import ConeProgram
 from ..model.arrays import Array, Expression
 from ..model.losses import CLASSIFICATION, ScalarLoss
-from ..model.trees import fixed_value, is_fixed, kinds
+from ..model.trees import BY_ENTRY, SHAPE_ONLY, fixed_value, is_fixed, kinds
 from .primal import Primal
-
-_BY_ENTRY = {"Elementwise", "AddExpression", "NegExpression", "multiply", "DivExpression"}
-_SPREAD = {"Promote", "broadcast_to"}
 
 
 class NotPoolableError(Exception):
@@ -53,7 +50,7 @@ class PooledPrimal:
     def _constants(self, node: Expression) -> Iterator[Array]:
         if node is self.x or self._is_shared(node):
             return
-        if node.shape != self.x.shape or not (is_fixed(node) or kinds(node) & (_BY_ENTRY | _SPREAD)):
+        if node.shape != self.x.shape or not (is_fixed(node) or kinds(node) & BY_ENTRY):
             raise NotPoolableError
         if is_fixed(node):
             yield fixed_value(node)
@@ -66,7 +63,7 @@ class PooledPrimal:
             return x if node is self.x else node
         if is_fixed(node):
             return cp.Constant(fixed_value(node)[rows])
-        if kinds(node) & _SPREAD:
+        if kinds(node) & SHAPE_ONLY:
             return cp.promote(cp.sum(node.args[0]), x.shape)
         return node.copy([self._for_rows(argument, rows, x) for argument in node.args])
 

@@ -9,8 +9,9 @@ from . import piecewise
 from .arrays import Array, Expression, dense
 from .piecewise import NotPiecewiseError, Piecewise
 
-_SHAPE_ONLY = {"Promote", "broadcast_to"}
+SHAPE_ONLY = {"Promote", "broadcast_to"}
 _ARITHMETIC = {"AddExpression", "NegExpression", "multiply", "DivExpression"}
+BY_ENTRY = SHAPE_ONLY | _ARITHMETIC | {"Elementwise"}
 
 
 def kinds(node: Expression) -> set[str]:
@@ -33,7 +34,7 @@ def is_elementwise(node: Expression, variable: Expression) -> bool:
     """Whether entry i of ``node`` is, by construction, a function of entry i of ``variable`` alone."""
     if node is variable or is_fixed(node):
         return True
-    known = kinds(node) & (_SHAPE_ONLY | _ARITHMETIC | {"Elementwise"})
+    known = kinds(node) & BY_ENTRY
     return bool(known) and node.shape == variable.shape and all(is_elementwise(x, variable) for x in node.args)
 
 
@@ -60,7 +61,7 @@ def as_piecewise(node: Expression, numbers: dict[int, float]) -> Piecewise:
         return piecewise.IDENTITY
     parts = [as_piecewise(argument, numbers) for argument in node.args]
     fixed = [numbers.get(id(argument)) for argument in node.args]
-    if kind & _SHAPE_ONLY:
+    if kind & SHAPE_ONLY:
         return parts[0]
     if "AddExpression" in kind:
         return sum(parts[1:], parts[0])

@@ -11,7 +11,7 @@ from .smo_loops import find_levels, measure
 from .start import nudge
 
 _SINGLE_NOISE = 2e-7  # the error of a float32 kernel value
-_BY_TERM = "terms beta lo hi d label s nudge exact_beta exact_s age excess up down".split()  # noqa: SIM905
+_BY_TERM = "terms beta lo hi d label s nudge exact_s age excess up down".split()  # noqa: SIM905
 
 
 class ActiveTerms:
@@ -20,8 +20,8 @@ class ActiveTerms:
         self.lo, self.hi, self.d, self.label = qp.lo, qp.hi, qp.d, qp.groups[0]
         self.nudge, self.excess, self.up, self.down = np.zeros((4, len(s)))
         self.age = np.zeros(len(s), np.int32)  # for how many blocks running a term has been chosen
-        self.exact_beta, self.exact_s = beta.copy(), s.copy()  # when s was last computed in float64
-        self.whole, self.whole_exact = beta.copy(), beta.copy()  # with the terms that have been set aside
+        self.whole = beta.copy()  # with the terms that have been set aside
+        self.whole_exact, self.exact_s = beta.copy(), s.copy()  # when s was last computed in float64
         self.levels, self.noise = np.zeros(len(qp.groups[1])), 0.0
         points, self.position = _distinct(qp.point, qp.space.size)
         self.rows = RowCache(qp.space, points, dtype, memory)
@@ -77,8 +77,8 @@ class ActiveTerms:
         coef = self.qp.coefficients(beta - self.whole_exact)
         moved = np.flatnonzero(coef)
         self.exact_s -= space.product(self.rows.points, moved, coef[moved])[self.position]
-        self.exact_s -= self.d * (self.beta - self.exact_beta)
-        self.s, self.exact_beta, self.whole_exact, self.noise = self.exact_s + self.nudge, self.beta.copy(), beta, 0
+        self.exact_s -= self.d * (self.beta - self.whole_exact[self.terms])
+        self.s, self.whole_exact, self.noise = self.exact_s + self.nudge, beta, 0
         return 2 * len(self.rows.points) * len(moved) * space.cost
 
     def aim(self, allowance: float) -> None:

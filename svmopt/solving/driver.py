@@ -54,6 +54,10 @@ def search_for_optimum(
         search_for_optimum(Instance(instance.svm, instance.data), rehearsal, started, form, None, new_row)
         started = time.perf_counter()
     route, search = choose_route(instance, options.solver), Search(instance, options, started)
+    if "path" in instance.shared:  # a dear kernel is worth storing, if it fits
+        for space, _ in instance.gram_matrices():
+            if space.cost > 5 and 8 * space.size**2 < options.memory / 4:
+                space.store()
     assumptions = _check_kernels(instance, options)
     if instance.obstacle is None:
         require_bounded(instance.qp)
@@ -111,16 +115,8 @@ def _solve_with_cvxpy(search: Search, forms: "Forms | None") -> None:
 
 def _check_kernels(instance: Instance, options: Options) -> tuple[str, ...] | None:
     """What remains assumed about the kernels, or None for an indefinite one that the caller allows."""
-    shared, assumptions = instance.shared, list[str]()
     try:
-        for space, points in instance.gram_matrices():
-            # Along a path, a dear kernel is stored if it fits, and any kernel is checked only once.
-            if "path" in shared and space.cost > 5 and 8 * space.size**2 < options.memory / 4:
-                space.store()
-            if shared.get("checked", (None, 0))[:2] != (space, len(points)):
-                shared["checked"] = space, len(points), require_psd(space, points)
-            assumptions += shared["checked"][2]
-        return tuple(assumptions)
+        return require_psd(instance)
     except NotConvexError:
         if options.allow_indefinite and instance.obstacle is None and options.solver in ("auto", "smo"):
             return None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..canonical.instance import Instance
 from ..canonical.spaces import KernelSpace
 from ..canonical.threads import threads
 from ..errors import NotConvexError
@@ -40,8 +41,17 @@ def mercer_check(kernel: Any, X: Any) -> MercerCheck:
         return _check(space, space.everything, report_eigenvalue=True)
 
 
-def require_psd(space: KernelSpace, points: Array) -> tuple[str, ...]:
-    """Raise NotConvexError if the kernel is refuted on these points. Returns what remains assumed."""
+def require_psd(instance: Instance) -> tuple[str, ...]:
+    """Raise NotConvexError if one of the instance's kernels is refuted. Returns what remains assumed."""
+    assumptions = tuple[str, ...]()
+    for space, points in instance.gram_matrices():
+        if len(points) not in space.checked:
+            space.checked[len(points)] = _require_psd_on(space, points)
+        assumptions += space.checked[len(points)]
+    return assumptions
+
+
+def _require_psd_on(space: KernelSpace, points: Array) -> tuple[str, ...]:
     if space.kernel.psd:
         return ()
     check = _check(space, points, report_eigenvalue=False)
