@@ -7,6 +7,7 @@ model's objective, or if it is ok outside its tolerance. So is a claim of infeas
 
 import argparse
 import sys
+import warnings
 from decimal import Decimal, localcontext
 
 import numpy as np
@@ -83,15 +84,23 @@ def corrupted(svm, problem, oracle, solution, random):
     return faults(certificate, oracle, np.array([*w, Decimal(point["b"]), Decimal(0)]), repaired=False)
 
 
-def trial(seed):
-    """One problem's record. The seed alone decides its family, its data and what is tried on it."""
-    random, family = np.random.default_rng(seed), list(FAMILIES)[seed % len(FAMILIES)]
+def trial(seed, family=None):
+    """``examine``, with every warning counted as a fault: nothing may be printed unasked."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        record = examine(seed, family)
+    return record | {"faults": record["faults"] + sorted({f"{x.filename}:{x.lineno}: {x.message}" for x in caught})}
+
+
+def examine(seed, family):
+    """One problem's record. The seed decides its data, what is tried on it and, unless that is given, its family."""
+    random, family = np.random.default_rng(seed), family or list(FAMILIES)[seed % len(FAMILIES)]
     problem = draw(family, random)
     svm, oracle = declare(problem), Oracle(problem)
     outcome, found, solution = attempt(svm, problem, oracle)
     certificates, chance = 1, random.random()
     if chance < 0.25:
-        solvers = ["clarabel"] + ["osqp"] * (family not in ("smooth", "conic"))
+        solvers = ["clarabel"] + ["osqp"] * (family not in ("smooth", "conic", "cones"))
         early = {"strict": False, "polish": False, "max_iter": int(random.integers(1, 12))}
         options = pick(random, ({"solver": pick(random, solvers)}, early, early | {"solver": pick(random, solvers)}))
         found += [f"{options}: {fault}" for fault in attempt(svm, problem, oracle, **options)[1]]
@@ -117,12 +126,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--count", type=int, default=1000, help="the number of problems (default: 1000)")
     parser.add_argument("--seed", type=int, default=0, help="the first problem's seed; the others follow it")
+    parser.add_argument("--family", choices=FAMILIES, help="draw only this family (default: each in turn)")
     parser.add_argument("--refusals", action="store_true", help="also list the seed of each refusal")
     parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
     arguments = parser.parse_args()
     records = []
     seeds = range(arguments.seed, arguments.seed + arguments.count)
-    for record in Parallel(arguments.jobs, return_as="generator")(map(delayed(trial), seeds)):
+    for record in Parallel(arguments.jobs, return_as="generator")(delayed(trial)(x, arguments.family) for x in seeds):
         records.append(record)
         listed = arguments.refusals and record["outcome"].startswith("refused")
         for line in record["faults"] + [record["outcome"]] * listed:

@@ -30,6 +30,7 @@ class Problem:
     intercept: bool = True
     limits: tuple = ()  # each (on, a, low, high) says low <= a'f <= high if on is "f", or the same of w
     stiffness: float = 0.0  # an extra cost of stiffness |w|^2 / 2
+    cone: str = ""  # how the limits are written for svmopt; the oracle ignores it
 
 
 def exact(x):
@@ -89,7 +90,9 @@ class Oracle:
             self.low, self.z = self._newton() if problem.loss in ("Logistic", "Exponential") else self._piecewise()
             self.high = INF if self.low > 1e60 else self.objective(self.z)
             if self.high < INF and abs(self.high - self.low) > abs(self.low) / 10**30 + NOISE:
-                raise ArithmeticError(f"The oracle did not prove its optimum: {self.low:.9e} to {self.high:.9e}.")
+                if self.low < 1e40:
+                    raise ArithmeticError(f"The oracle did not prove its optimum: {self.low:.9e} to {self.high:.9e}.")
+                self.high = INF  # only the ridge bridges a narrow contradiction
             slack = abs(self.low) / 10**20 + NOISE
             self.low, self.high = self.low - slack, self.high + slack
 

@@ -23,6 +23,15 @@ FAMILIES = {
     "no intercept": MARGIN + RESIDUAL,
     "smooth": ("Logistic", "Exponential"),
     "conic": MARGIN + RESIDUAL,
+    "narrow constraints": MARGIN + RESIDUAL,
+    "cones": MARGIN + RESIDUAL,
+}
+# Ways to say x <= 0 that hide it from the box QP.
+CONES = {
+    "second-order": lambda x: cp.norm(cp.hstack([cp.pos(x + 3), 4])) <= 5,
+    "exponential": lambda x: cp.exp(x) <= 1,
+    "power": lambda x: cp.power(cp.pos(x + 1), 1.5, approx=False) <= 1,
+    "semidefinite": lambda x: cp.bmat([[1 - x, 1], [1, 1]]) >> 0,
 }
 
 
@@ -79,7 +88,22 @@ def _particulars(family, problem, unit, random):
         # An extra cost has no box QP, yet this one leaves the problem quadratic for the oracle.
         extra = {"stiffness": pick(random, (0.5, 1.0, 8.0))}
         return extra | (_particulars("constraints", problem, unit, random) if random.random() < 0.4 else {})
+    if family == "narrow constraints":
+        other = pick(
+            random, ({}, {}, {"stiffness": 1.0}, {"kernel": ("Linear",), "l1_ratio": pick(random, (1.0, 0.5))})
+        )
+        return other | {"limits": _wedge(problem, unit, random)}
+    if family == "cones":
+        return _particulars("constraints", problem, unit, random) | {"cone": pick(random, list(CONES))}
     return {"intercept": family != "no intercept"}
+
+
+def _wedge(problem, unit, random):
+    """Two limits that face each other at a small angle, so that breaking one slightly may save much."""
+    first, second = (_limit(replace(problem, kernel=()), unit, random)[1] for _ in range(2))
+    level, angle = first.sum() * problem.y[0] + unit * random.normal(), 2.0 ** -random.integers(1, 30)
+    apex = second.sum() * problem.y[0] + unit * random.normal(scale=3)
+    return ("f", first, level, math.inf), ("f", first + angle * second, -math.inf, level + angle * apex)
 
 
 def _limit(problem, unit, random):
@@ -105,7 +129,7 @@ def declare(problem):
         C=problem.C,
         kernel=getattr(so, problem.kernel[0])(*problem.kernel[1:]),
         penalty=so.ElasticNet(problem.l1_ratio) if problem.l1_ratio else so.L2(),
-        constraints=[_constraint(*limit) for limit in problem.limits],
+        constraints=[_constraint(problem.cone, *limit) for limit in problem.limits],
         extra_cost=_norm_cost(problem.stiffness) if problem.stiffness else None,
         intercept=problem.intercept,
     )
@@ -115,9 +139,11 @@ def _norm_cost(stiffness):
     return lambda v: stiffness / 2 * cp.square(v.norm)
 
 
-def _constraint(on, a, low, high):
+def _constraint(cone, on, a, low, high):
     def build(v):
         value = a @ getattr(v, on)
+        if cone and low < high:
+            return [CONES[cone](side * (value - end)) for side, end in ((-1, low), (1, high)) if math.isfinite(end)]
         if low == high:
             return value == low
         return cp.abs(value) <= high if low == -high else value >= low if high == math.inf else value <= high

@@ -27,20 +27,37 @@ XOR = Problem(
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_no_certificate_is_wrong(family):
-    first = list(FAMILIES).index(family)
-    records = [trial(seed) for seed in range(1000 + first, 1200, len(FAMILIES))]
+    records = [trial(seed, family) for seed in range(1000, 1020)]
     assert [(record["seed"], record["faults"]) for record in records if record["faults"]] == []
     assert sum(record["outcome"] == "certified" for record in records) >= len(records) / 2
     assert summary(records).loc[family, "problems"] == 20
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [3608, 9288, 19016, 19939, 7199],
-    ids=["overflow", "polish gives NaN", "unpriced equality", "far conic optimum", "folded offset"],
-)
-def test_the_hardest_draws(seed):
-    assert trial(seed)["faults"] == []
+HARDEST = {
+    "overflow": (3608, "smooth"),
+    "polish gives NaN": (9288, "smooth"),
+    "unpriced equality": (19016, "constraints"),
+    "far conic optimum": (19939, "conic"),
+    "folded offset": (7199, "conic"),
+    "feasible only far away": (115129, "conic"),
+    "tube a last digit too thin": (114012, "hard margin"),
+    "tiny weight on a huge feature": (115849, "conic"),
+    "balance that moves w": (117733, "nu forms"),
+    "constraint at an offset": (105479, "conic"),
+    "slopes that cancel": (113069, "conic"),
+    "multipliers far off": (113796, "constraints"),
+    "violation without a price": (114622, "hard margin"),
+    "direction that cancels": (115876, "constraints"),
+    "contradiction at an offset": (224589, "conic"),
+    "wedge, conic": (502, "narrow constraints"),
+    "wedge inside rounding": (1534, "narrow constraints"),
+    "wedge, stopped early": (310, "narrow constraints"),
+}
+
+
+@pytest.mark.parametrize("draw", HARDEST)
+def test_the_hardest_draws(draw):
+    assert trial(*HARDEST[draw])["faults"] == []
 
 
 @pytest.mark.parametrize(

@@ -49,13 +49,21 @@ def test_nothing_is_printed_unasked():
 
 
 @posix
-@pytest.mark.parametrize(("solver", "rows"), [("smo", 200_000), ("osqp", 700)])
-def test_ctrl_c_is_a_keyboard_interrupt(solver, rows):
+@pytest.mark.parametrize(
+    ("solver", "rows", "options"),
+    [
+        ("smo", 200_000, None),
+        ("osqp", 700, {"eps_abs": 1e-30, "eps_rel": 1e-30, "max_iter": 10**9}),
+        ("scs", 300, {"eps_abs": 1e-30, "eps_rel": 1e-30, "max_iters": 10**9}),
+        ("clarabel", 700, {"max_step_fraction": 1e-3, "min_terminate_step_length": 0.0, "max_iter": 10**9}),
+    ],
+)
+def test_ctrl_c_is_a_keyboard_interrupt(solver, rows, options):
     code = f"""
         svm = so.SVM(C=1e5, kernel=so.RBF(0.05))
         svm.replace(C=1).solve(*noise(1500 if {solver == "smo"} else 30), solver="{solver}")
         X, y = noise({rows})
-        options = {{"eps_abs": 1e-30, "eps_rel": 1e-30, "max_iter": 10**9}}
+        options = {options}
         print("ready", flush=True)
         try:
             svm.solve(X, y, solver="{solver}", solver_options=options)

@@ -74,7 +74,11 @@ class BoxQP:
 
     def rounding(self, vector: Array, u: Array) -> Array:
         """The rounding error to allow for in each residual."""
-        return self.space.rounding(vector)[self.point] + EPS * (np.abs(self.t) + self._sizes_of_E @ np.abs(u))
+        return self.space.rounding(vector)[self.point] + self.offset_rounding(u)
+
+    def offset_rounding(self, u: Array) -> Array:
+        """The part of ``rounding`` that is due to t - E u."""
+        return EPS * (np.abs(self.t) + self._sizes_of_E @ np.abs(u))
 
     @cached_property
     def _sizes_of_E(self) -> Array:

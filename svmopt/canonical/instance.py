@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, stack
+from ..model.catalogue import Quantile
 from ..model.declaration import Declaration
 from ..model.losses import REGRESSION, Rows
+from ..model.penalties import L2
 from ..model.terms import Terms, join
 from .box_qp import BoxQP
 from .curve import Curve
 from .data import Data
-from .spaces import ExtendedSpace, KernelSpace, LinearSpace
+from .spaces import ExtendedSpace, KernelSpace, LinearSpace, SummedSpace
 
 if TYPE_CHECKING:
     from .linear_constraints import LinearConstraints
@@ -118,18 +120,36 @@ class Instance:
         return None
 
     @cached_property
+    def linear_part(self) -> "Instance":
+        """A problem with a box QP, and with this one's constraints and hard margin if they are linear."""
+        svm, linear = self.svm, self.svm.constraints and self.constraints is not None
+        plain = svm.replace(penalty=L2(), extra_cost=None, constraints=svm.constraints if linear else ())
+        if not (svm.loss.owns_intercept or (math.isinf(svm.C) and self._loss_terms is not None)):
+            plain = plain.replace(loss=Quantile(0.5), C=1.0)  # it forbids nothing
+        return Instance(plain, self.data, self.shared)
+
+    @property
+    def is_polyhedral(self) -> bool:
+        """Whether ``linear_part`` leaves out no constraint and no hard margin."""
+        plain = self.linear_part.svm
+        return len(plain.constraints) == len(self.svm.constraints) and math.isinf(plain.C) == math.isinf(self.svm.C)
+
+    @cached_property
     def _assembled(self) -> tuple[BoxQP, list[str]]:
         assert self._loss_terms is not None and self.penalty is not None
         (loss, curve), space = self._loss_terms, self.base_space
         tables, extra = [loss], list[Matrix]()
         if self.svm.constraints:
-            table, directions = self._constraint_terms()
+            table, directions, summands = self._constraint_terms()
             tables.append(table)
             extra.append(directions)
         if self.penalty[1]:
             tables.append(self._absolute_terms(self.n + sum(x.shape[0] for x in extra)))
             extra.append(_identity(self.data.X.shape[1]))
-        if extra and self.linear:
+        if self.svm.constraints and self.linear:
+            sums = slice(self.n, self.n + summands.shape[0])
+            space = SummedSpace(stack([space.features[: self.n], *extra]), sums, summands)
+        elif extra and self.linear:
             space = LinearSpace(stack([space.features[: self.n], *extra]))
         elif extra:
             space = ExtendedSpace(space, self.n, extra[0])
@@ -157,21 +177,23 @@ class Instance:
         """The names of the first entries of u. If ``w_is_free``, w follows them."""
         return self._assembled[1]
 
-    def _constraint_terms(self) -> tuple[Terms, Matrix]:
-        """The constraints' terms, and each one's g: a vector, or with a kernel a combination of points."""
+    def _constraint_terms(self) -> tuple[Terms, Matrix, Matrix]:
+        """The constraints' terms, each one's g, and the size of its summands. With a kernel, g combines points."""
         rows = self.constraints
         assert rows is not None
         count, g = len(rows.bound), rows.on_values
         e = g.sum(axis=1) + rows.on_b
         # A centred attribute sums to zero only up to rounding. Left in, that would tie it to the intercept.
         e[np.abs(e) <= 64 * EPS * (abs(g).sum(axis=1) + np.abs(rows.on_b))] = 0
+        summands = None
         if self.linear:
-            g = g @ self.base_space.features + rows.on_w
+            g, summands = g @ self.base_space.features, abs(g) @ abs(self.base_space.features)
+            g = g * (abs(g) > 2 * EPS * summands) + rows.on_w  # nor may what is left of equal rows constrain w
             g = g if is_sparse(self.data.X) else dense(g)
             g = subtract_row(g, self.centre, rows.on_b)
         lo, ones = np.where(rows.equal, -np.inf, 0), np.ones(count)
         t = rows.bound - self.shift * e
-        return Terms(self.n + np.arange(count), t, lo, np.inf * ones, 0 * ones, ones, {"b": e}), g
+        return Terms(self.n + np.arange(count), t, lo, np.inf * ones, 0 * ones, ones, {"b": e}), g, summands
 
     def _absolute_terms(self, first_point: int) -> Terms:
         assert self.penalty is not None

@@ -110,11 +110,16 @@ def _coefficients(piece: Expression, variables: list[Any]) -> tuple[Matrix, Arra
     """(A, c) with piece = A @ variables + c, flattened in Fortran order."""
     for variable in piece.variables():
         variable.value = np.zeros(variable.shape)
-    gradients = {x.id: gradient for x, gradient in piece.grad.items()}
+    try:  # cvxpy calls 0 * norm(x) affine, yet asks the norm for its gradient
+        gradients = {x.id: gradient for x, gradient in piece.grad.items()}
+    except (NotImplementedError, TypeError):
+        raise _NotLinearError from None
+    if piece.is_complex() or any(gradient is None for gradient in gradients.values()):
+        raise _NotLinearError
     blocks = []
     for x in variables:
         gradient = gradients.get(getattr(x, "id", None), sparse.csr_array((x.size, piece.size)))
-        blocks.append(sparse.csr_array(gradient if sparse.issparse(gradient) else np.atleast_2d(gradient)).T)
+        blocks.append(sparse.csr_array(gradient if sparse.issparse(gradient) else np.array(gradient, float, ndmin=2)).T)
     return sparse.hstack(blocks, format="csr"), fixed_value(piece).ravel(order="F")
 
 

@@ -50,6 +50,10 @@ class Space:
         """The rounding error to allow for in each of ``values``."""
         raise NotImplementedError
 
+    def readings(self, expanded: Array) -> tuple[Array, Array]:
+        """``values`` and ``rounding`` of a vector that is given as ``expand`` gives it."""
+        return self.values(expanded), self.rounding(expanded)
+
     def squared_norm(self, vector: Array, values: Array) -> tuple[float, float]:
         """|vector|^2 from its ``values``, and the rounding error to allow for."""
         return float(vector @ values), float(np.abs(vector) @ self.rounding(vector))
@@ -165,6 +169,20 @@ class LinearSpace(Space):
         return self.features[points]
 
 
+class SummedSpace(LinearSpace):
+    """Some points are rounded sums of others: a constraint's direction, which may have lost digits by cancelling."""
+
+    def __init__(self, features: Matrix, sums: slice, summands: Matrix) -> None:
+        """``summands`` holds, for each of the points ``sums``, the total size of what was added up."""
+        super().__init__(features)
+        self.sums, self.summands = sums, summands
+
+    def magnitudes(self, w: Array, coef: Array) -> tuple[Array, Array]:
+        by_row, by_column = super().magnitudes(w, coef)
+        by_row[self.sums] += self.summands @ np.abs(w)
+        return by_row, by_column + np.abs(coef[self.sums]) @ self.summands
+
+
 class KernelSpace(Space):
     def __init__(self, kernel: BaseKernel, points: Matrix) -> None:
         self.kernel, self.points, self.size = kernel, points, points.shape[0]
@@ -276,12 +294,17 @@ class ExtendedSpace(Space):
         return out
 
     def values(self, vector: Array) -> Array:
-        values = self.base.values(self.expand(vector))
-        return np.concatenate([values[: self.kept], self.combinations @ values])
+        return self._extend(self.base.values(self.expand(vector)), self.combinations)
 
     def rounding(self, vector: Array) -> Array:
         sizes = abs(self.combinations)
         coef = sizes.T @ np.abs(vector[self.kept :])
         coef[: self.kept] += np.abs(vector[: self.kept])
-        error = self.base.rounding(coef)
-        return np.concatenate([error[: self.kept], sizes @ error])
+        return self._extend(self.base.rounding(coef), sizes)
+
+    def readings(self, expanded: Array) -> tuple[Array, Array]:
+        values, error = self.base.readings(expanded)
+        return self._extend(values, self.combinations), self._extend(error, abs(self.combinations))
+
+    def _extend(self, at_base: Array, combinations: Matrix) -> Array:
+        return np.concatenate([at_base[: self.kept], combinations @ at_base])

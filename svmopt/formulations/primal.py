@@ -57,7 +57,7 @@ class Primal:
         self.constraints: dict[str, Any] = {}
         self.f: Expression = None
         self.slack: Expression = None
-        losses = self._losses()
+        losses = self.losses = self._losses()
         self.groups = [constraint.build(self.view) for constraint in svm.constraints]
         for j, group in enumerate(self.groups):
             self.constraints |= {f"constraint_{j}" + f"_{k}" * bool(k): c for k, c in enumerate(group)}
@@ -102,6 +102,35 @@ class Primal:
         if hard:
             self.constraints["margin"] = losses <= 0
         return None if hard else losses
+
+    @property
+    def own_constraints(self) -> list[Any]:
+        """The declaration's constraints, without those that only define f and the slacks."""
+        computed = ("decision", "slack", "margin") if "slack" in self.constraints else ("decision",)
+        return [c for name, c in self.constraints.items() if name not in computed]
+
+    @property
+    def never_negative(self) -> bool:
+        """Whether the objective is at least 0 by construction."""
+        return self.regulariser.is_nonneg() and (self.losses is None or self.f is None or self.losses.is_nonneg())
+
+    def weighted_losses(self) -> Array:
+        """Each weighted row's part of the objective, at the variables' values."""
+        svm, weights = self.instance.svm, self.instance.data.weights[self.instance.rows]
+        return (
+            np.zeros(0) if self.losses is None else svm.objective_factor * svm.loss_factor * weights * self.losses.value
+        )
+
+    def typical_steps(self) -> tuple[list[tuple[Expression, Any]], float]:
+        """For each variable that has a value, a change as large as the model; and the size of f."""
+        instance = self.instance
+        f, y = (x[instance.rows] - instance.shift for x in (self.view.f.value, instance.data.y))
+        size = float(max(np.abs(f).mean(), np.abs(y).mean())) or 1.0
+        lengths = _column_sizes(self.features[: instance.n]) / self.sizes
+        on_w = size / (lengths * len(lengths) ** 0.5 if instance.linear else np.linalg.norm(lengths))
+        steps = {self.w.id: on_w} | {x.id: size for x in (self.b, self.f) if isinstance(x, cp.Variable)}
+        variables = [x for x in self.problem.variables() if x.value is not None]
+        return [(x, steps.get(x.id, max(size, np.max(abs(x.value))))) for x in variables], size
 
     def load(self, instance: Instance) -> bool:
         """Take another instance's C, if nothing else differs."""

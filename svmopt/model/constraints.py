@@ -26,8 +26,8 @@ class Constraint(UserFunction, BaseConstraint):
     def build(self, v: Any) -> list[Any]:
         import cvxpy as cp
 
-        result = self.evaluate(v)
-        constraints = list(result) if isinstance(result, list | tuple) else [result]
+        result = self.tree(v)
+        constraints = result if isinstance(result, list) else [result]
         for constraint in constraints:
             if not isinstance(constraint, cp.Constraint):
                 raise ValueError(
@@ -46,7 +46,7 @@ class Cost(UserFunction):
     """An ``extra_cost`` with named parameters: a convex scalar function of the view."""
 
     def expression(self, v: Any) -> Expression:
-        return checked_cost(self, self.evaluate(v))
+        return checked_cost(self, self.tree(v))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -158,7 +158,7 @@ class _UserScalarLoss(UserFunction, ScalarLoss):
         self.__dict__["profile"] = found[0][0] if found and len(found[0]) == 1 else None
 
     def formula(self, x: Any, op: Any) -> Any:
-        return self.evaluate(x)
+        return self.tree(x)
 
 
 class MarginLoss(_UserScalarLoss):
@@ -197,7 +197,7 @@ class Loss(UserFunction, BaseLoss):
         return super()._identity(), self.task
 
     def expression(self, v: Any) -> Expression:
-        return self.evaluate(v)
+        return self.tree(v)
 
     def terms(self, rows: Rows, view: Callable[[], Any]) -> Terms | None:
         survey = view()

@@ -72,7 +72,7 @@ class Penalty(UserFunction, BasePenalty):
     """
 
     def expression(self, w: Expression) -> Expression:
-        return checked_cost(self, self.evaluate(w))
+        return checked_cost(self, self.tree(w))
 
     def weights(self, features: int) -> tuple[float, float] | None:
         import cvxpy as cp

@@ -16,12 +16,22 @@ from typing import Any
 import numpy as np
 
 
+def marked_copy(value: Any) -> Any:
+    """A deep copy. A cvxpy variable in it is a new unknown, so it is marked, to be refused if it is used as one."""
+    copies: dict[int, Any] = {}
+    twin = copy.deepcopy(value, copies)
+    for item in copies.values():
+        if type(item).__name__ == "Variable" and type(item).__module__.startswith("cvxpy"):
+            item.made_outside = True
+    return twin
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     function: Callable[..., Any]
 
     @classmethod
-    def of(cls, function: Callable[..., Any], capture: Callable[[Any], Any] = copy.deepcopy) -> "Snapshot":
+    def of(cls, function: Callable[..., Any], capture: Callable[[Any], Any] = marked_copy) -> "Snapshot":
         if isinstance(function, Snapshot):
             return function
         written = function.func if isinstance(function, functools.partial) else function

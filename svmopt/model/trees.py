@@ -1,12 +1,14 @@
 """Reading cvxpy expression trees. Structure decides what an expression is; its values never do."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..errors import NotConvexError
 from . import piecewise
-from .arrays import Array, Expression, dense
+from .arrays import EPS, Array, Expression, dense
 from .piecewise import NotPiecewiseError, Piecewise
 
 SHAPE_ONLY = {"Promote", "broadcast_to"}
@@ -50,6 +52,27 @@ def constants(node: Expression) -> Iterator[Expression]:
 def domain(node: Expression) -> list[Any]:
     """The constraints under which the node is finite, less those that its signs already ensure."""
     return [c for c in node.domain if c.variables() and not ("Inequality" in kinds(c) and c.expr.is_nonpos())]
+
+
+def as_written(node: Any) -> Any:
+    """A user's expression, constraint or list, with the exponents given: by default cvxpy rounds them to fractions."""
+    if isinstance(node, list | tuple):
+        return [as_written(x) for x in node]
+    if "indicator" in (kind := kinds(node)):
+        raise ValueError("cp.transforms.indicator is not supported. Put its constraints in constraints=.")
+    if "FiniteSet" in kind:
+        raise NotConvexError("cp.FiniteSet is not convex, so the problem has no tight dual. Relax it to an interval.")
+    if getattr(node, "made_outside", False):
+        raise ValueError(
+            f"The cvxpy variable {node.name()} was made outside the function, and a declaration keeps only copies. "
+            'Write v.variable("name", shape) in each function that shares it.'
+        )
+    if not kind & {"Atom", "Constraint"}:
+        return node
+    arguments = as_written(node.args)
+    if getattr(node, "approx_error", 0) > 4 * EPS:
+        return type(node).__base__(*arguments, *node.get_data())  # type: ignore[misc]
+    return node if all(map(operator.is_, arguments, node.args)) else node.copy(arguments)
 
 
 def as_piecewise(node: Expression, numbers: dict[int, float]) -> Piecewise:

@@ -1,7 +1,6 @@
 """What makes a declaration a value: immutable, comparable, printable and replaceable."""
 
 import contextlib
-import copy
 import dataclasses
 import math
 import numbers
@@ -10,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .snapshot import Snapshot, fingerprint
+from .snapshot import Snapshot, fingerprint, marked_copy
+from .trees import as_written
 
 
 class Value:
@@ -65,6 +65,10 @@ class UserFunction(Value):
     def evaluate(self, *arguments: Any) -> Any:
         return self.function(*arguments, **self._parameters)
 
+    def tree(self, argument: Any) -> Any:
+        """What the function makes of a cvxpy argument."""
+        return as_written(self.evaluate(argument))
+
     def parameters(self) -> dict[str, Any]:
         return dict(self._parameters)
 
@@ -92,7 +96,7 @@ def _owned(parameter: Any) -> Any:
         with contextlib.suppress(ValueError):  # a ragged list, such as groups of features
             if (array := np.array(parameter)).dtype.kind in "biuf":
                 return array
-    return copy.deepcopy(parameter) if isinstance(parameter, np.ndarray | list | dict | set) else parameter
+    return marked_copy(parameter) if isinstance(parameter, np.ndarray | list | dict | set) else parameter
 
 
 def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, closed: str = "()") -> None:

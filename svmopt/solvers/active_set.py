@@ -56,9 +56,11 @@ def snap(qp: BoxQP, point: Point) -> Point:
     return point if repaired is None else Point(repaired, point.u, point.vector)
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
-    """Improve feasible multipliers until they are optimal or ``budget`` is spent. May raise RayError."""
+def polish(qp: BoxQP, start: Point, run: Run, budget: float, clearance: float = 3) -> Point:
+    """Improve feasible multipliers until they are optimal or ``budget`` is spent. May raise RayError.
+
+    ``clearance`` is by how many rounding errors it stays clear of a dear kink.
+    """
     beta, u, vector = start.beta.copy(), start.u, start.vector
     free, deadline = qp.inside(beta), run.work + budget
     best, idle, settled = -np.inf, 0, False
@@ -69,7 +71,7 @@ def polish(qp: BoxQP, start: Point, run: Run, budget: float) -> Point:
         dual = beta @ (qp.t + s) / 2 + qp.constant
         # Where a rounding error on the dear side of a kink would spoil the gap, aim clear of it.
         dear = np.maximum(qp.hi - beta, beta - qp.lo) * noise > 0.01 * run.tol * abs(dual) / len(s)
-        s += 3 * noise * qp.safe_side(beta) * dear
+        s += clearance * noise * qp.safe_side(beta) * dear
         excess = s - qp.offsets(u)
         wish = _wishes(excess, beta, qp.lo, qp.hi) - noise
         idle, best = 0 if dual > best + 1e-13 * abs(dual) else idle + 1, max(best, dual)

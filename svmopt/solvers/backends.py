@@ -14,6 +14,7 @@ import cvxpy as cp
 from ..canonical.cone_program import ConeProgram
 from ..errors import UnsupportedSolverError
 from .run import Run
+from .stoppable_clarabel import run_clarabel
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ _DIALECTS = {
         ("eps_abs", "eps_rel"), (1e-5, 1e-7, 1e-10), "max_iters", (20_000, 50_000, 200_000), "time_limit_secs"
     ),
 }
-_OSQP_INTERRUPTED, _ECOS_INTERRUPTED = 10, -4
+_OSQP_INTERRUPTED, _ECOS_INTERRUPTED, _SCS_INTERRUPTED = 10, -4, -5
 _one_at_a_time = threading.RLock()  # warning filters and the solvers' signal handlers are process-wide
 
 
@@ -68,7 +69,7 @@ def _options(solver: str, attempt: int, run: Run, cap: int | None) -> dict[str, 
         return {}
     options: dict[str, Any] = dict.fromkeys(dialect.tolerances, dialect.accuracies[attempt])
     most = dialect.most_iterations[attempt] if run.max_iter is None else run.max_iter - run.iterations
-    options[dialect.iterations] = max(min(most, cap or most), 1)
+    options[dialect.iterations] = max(min(most, cap or most, 2**31 - 1), 1)
     if dialect.seconds and (solver != "SCS" or math.isfinite(run.seconds_left)):
         options[dialect.seconds] = min(max(run.seconds_left, 1e-3), 1e9)
     if solver == "OSQP":
@@ -89,9 +90,10 @@ def solve_problem(
 ) -> int:  # fmt: skip
     """Leave a point in the problem's variables and constraints, and return the iterations taken."""
     name = solver.upper()
+    options = _options(name, attempt, run, cap) | extra
     with _quietly():
         try:
-            problem.get_problem_data(name)  # cvxpy keeps the result for the solve
+            data, chain, inverse = problem.get_problem_data(name, solver_opts=options)
         except cp.SolverError:
             raise UnsupportedSolverError(
                 f"{solver} cannot take this problem: it needs cones that {solver} lacks, as losses such as "
@@ -100,26 +102,28 @@ def solve_problem(
         except ValueError as error:  # cvxpy could not factor a nearly singular quadratic form
             raise SolverFailedError(solver, str(error)) from None
         try:
-            problem.solve(solver=name, warm_start=warm, **(_options(name, attempt, run, cap) | extra))
-        except cp.SolverError:
+            if name == "CLARABEL":
+                problem.unpack_results(run_clarabel(data, options), chain, inverse)
+            else:
+                problem.solve(solver=name, **({"warm_start": warm} | options))
+        except cp.SolverError as error:
             _raise_if_interrupted(problem.solver_stats and problem.solver_stats.extra_stats)
-            raise SolverFailedError(solver, cp.SOLVER_ERROR) from None
+            raise SolverFailedError(solver, str(error.__cause__ or cp.SOLVER_ERROR)) from None
     if problem.status not in cp.settings.SOLUTION_PRESENT:
         raise SolverFailedError(solver, problem.status)
     if any(variable.value is None for c in problem.constraints for variable in c.dual_variables[:1]):
-        raise SolverFailedError(solver, "no multipliers")
+        raise UnsupportedSolverError(f"{solver} gave no multipliers, which a certificate needs. Use clarabel.")
     return int(problem.solver_stats.num_iters or 0)
 
 
 def _raise_if_interrupted(details: Any) -> None:
-    """OSQP and ECOS catch Ctrl-C, and cvxpy reports it as a failure."""
+    """OSQP, ECOS and SCS catch Ctrl-C, and cvxpy reports it as a failure."""
+    info = details.get("info", {}) if isinstance(details, dict) else {}
     by_osqp = getattr(getattr(details, "info", None), "status_val", None) == _OSQP_INTERRUPTED
-    if by_osqp or (isinstance(details, dict) and details.get("info", {}).get("exitFlag") == _ECOS_INTERRUPTED):
+    if by_osqp or info.get("exitFlag") == _ECOS_INTERRUPTED or info.get("status_val") == _SCS_INTERRUPTED:
         raise KeyboardInterrupt
 
 
 def solve_program(program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None) -> Any:
     """Clarabel's own result for the program's arrays: x, z, status and iterations."""
-    options = _options("CLARABEL", attempt, run, cap) | extra
-    with _quietly():
-        return program.chain.solve_via_data(program.problem, program.data, solver_opts=options)
+    return run_clarabel(program.data, _options("CLARABEL", attempt, run, cap) | extra)

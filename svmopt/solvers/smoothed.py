@@ -129,7 +129,6 @@ class Smoothed:
         gradient[: self.width] += z[: self.width]
         return gradient
 
-    @np.errstate(over="ignore", invalid="ignore")
     def descend(self, z: Array, c: Array, damping: Array, enough: float, steps: int, run: Run) -> bool:
         """Take Newton steps on z and c in place. True once a step would gain no more than ``enough``."""
         last, (beta, rate) = np.inf, self.response(c)

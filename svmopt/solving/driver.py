@@ -44,6 +44,7 @@ def solve(instance: Instance, options: Options) -> Solution:
         return conclude(search, instance, merged[1])
 
 
+@np.errstate(all="ignore")  # a method may overflow on its way, and the certificate sees that
 def search_for_optimum(
     instance: Instance, options: Options, started: float, form: str | None = None,
     forms: "Forms | None" = None, new_row: np.ndarray | None = None,
@@ -54,6 +55,10 @@ def search_for_optimum(
         search_for_optimum(Instance(instance.svm, instance.data), rehearsal, started, form, None, new_row)
         started = time.perf_counter()
     route, search = choose_route(instance, options.solver), Search(instance, options, started)
+    if options.solver_options and set(route.solvers) <= set(NATIVE):
+        raise UnsupportedSolverError(
+            f"solver_options is for a cvxpy solver, and {route.solvers[0]} would ignore it. Name that solver too."
+        )
     if "path" in instance.shared:  # a dear kernel is worth storing, if it fits
         for space, _ in instance.gram_matrices():
             if space.cost > 5 and 8 * space.size**2 < options.memory / 4:
@@ -154,9 +159,9 @@ def conclude(search: Search, whole: Instance | None = None, new_row: np.ndarray 
     """The best candidate as a Solution. If it is not certified, only ``strict=False`` returns it."""
     best, run, instance = search.best, search.run, search.instance
     if best is None:
-        raise NotCertifiedError(
-            f'No point was found: {"; ".join(dict.fromkeys(search.failures))}. Rescale X, or try solver="auto".'
-        )
+        advice = "Check solver_options" if search.options.solver_options else "Rescale X"
+        causes = "; ".join(dict.fromkeys(search.failures))
+        raise NotCertifiedError(f'No point was found: {causes}. {advice}, or try solver="auto".')
     answer, certificate = best.answer(), best.certificate
     if whole is not None and new_row is not None:
         instance, answer = unmerge(instance, answer, whole.data, new_row)
@@ -179,6 +184,11 @@ def _cause(search: Search) -> str:
         return f"{search.best.solver} reached {limit} first. Raise it, or pass strict=False to keep the point."
     if search.best.solver == "sgd":
         return "sgd converges too slowly for this tolerance. Pass strict=False to keep its point, or a larger tol."
+    if search.instance.obstacle is not None and math.isinf(certificate.kkt.primal_feasibility):
+        return (
+            "The point lies outside a constraint, or outside the domain of an atom such as power or log. "
+            "If the optimum is on the edge of that domain, widen it: cp.power(cp.pos(x), 1.5)."
+        )
     if certificate.rounding > certificate.tol / 4:
         return (
             f"Rounding error alone is {certificate.rounding:.0e} of the objective, so float64 cannot prove this "

@@ -8,17 +8,13 @@ import numpy as np
 
 from ..canonical.answer import Answer, to_point
 from ..canonical.box_qp import Point
-from ..canonical.instance import Instance
-from ..errors import InfeasibleError, NotSeparableError, UnboundedError
 from ..formulations.forms import Forms
-from ..model.losses import CLASSIFICATION
-from ..model.penalties import L2
 from ..solvers import backends
 from ..solvers.active_set import polishing_work, snap
 from ..solvers.backends import SolverFailedError
 from ..solvers.newton import Newton
-from ..verification.conic import proves_infeasible
-from ..verification.conic_model import examine_model
+from ..verification.conic_model import examine_constant_model, examine_model
+from .diagnosis import diagnose
 from .search import Candidate, Search
 
 
@@ -30,13 +26,15 @@ def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
             candidate = _attempt(search, forms, accuracy)
         except SolverFailedError as failure:
             search.failures.append(str(failure))
-            _diagnose(search, failure.status)
+            diagnose(search, failure.status)
             continue
         if instance.obstacle is None:
             if not search.ok and not search.run.limit_reached:
                 search.require_feasible()
             if options.strict and options.polish and not search.run.limit_reached:
                 _polish(search, candidate)
+        elif not search.ok and options.strict:
+            _try_constant_model(search, forms, candidate.answer())
         if search.over:
             return
 
@@ -142,30 +140,7 @@ def judge_conic(search: Search, forms: Forms, answer: Answer, x: Any, z: Any) ->
     return Candidate(certificate, lambda: answer, None, search.solver, search.form)
 
 
-def _diagnose(search: Search, status: str) -> None:
-    """A solver's word that there is no solution is only a hint to look for the proof."""
-    instance, svm = search.instance, search.instance.svm
-    if instance.obstacle is None:
-        search.require_feasible()
-        if not instance.w_is_free:
-            return
-    elif math.isinf(svm.C) and not svm.loss.reads_view:
-        plain = Instance(svm.replace(penalty=L2(), extra_cost=None, constraints=()), instance.data)
-        Search(plain, search.options, search.run.started).require_feasible()
-        if not svm.constraints:
-            return
-    if "infeasible" not in status and "unbounded" not in status:
-        return
-    program = Forms(instance, scaled=True).program
-    result = backends.solve_program(program, 1, search.run, {})
-    if "PrimalInfeasible" in str(result.status) and proves_infeasible(program, ray := np.array(result.z)):
-        if math.isinf(svm.C) and instance.data.task == CLASSIFICATION and not svm.constraints:
-            raise NotSeparableError(
-                "To six digits, no model has the zero loss that C=inf demands. Use a finite C.", ray
-            )
-        raise InfeasibleError("The constraints are contradictory, to six digits. Relax or drop one.", ray)
-    if "DualInfeasible" in str(result.status):
-        raise UnboundedError(
-            "The objective is unbounded below, by Clarabel's test. Bound or penalise the extra variables, and "
-            "use a loss with a least value."
-        )
+def _try_constant_model(search: Search, forms: Forms, found: Answer) -> None:
+    """An optimum of 0 has no relative gap, so only an exact point with w = 0 can pass."""
+    if (zero := examine_constant_model(forms.primal, found, search.options.tol)) is not None:
+        search.offer(Candidate(zero[0], lambda: zero[1], None, search.solver, search.form, True), "polish")

@@ -95,11 +95,12 @@ class Search:
         from ..solvers.active_set import polish
         from ..solvers.face import RayError
 
-        try:
-            return self.consider(polish(self.instance.qp, start, self.run, budget), "polish", polished=True)
-        except RayError as found:
-            self._refuse_if_proved(found.ray)
-            return None
+        for clearance in (3, 0):  # inequalities that add up to an equality leave no room to stay clear of them
+            try:
+                return self.consider(polish(self.instance.qp, start, self.run, budget, clearance), "polish", True)
+            except RayError as found:
+                self._refuse_if_proved(found.ray)
+        return None
 
     def require_feasible(self, work: float = 5e9) -> None:
         """Spend so much work, unless that has been done, on a proof that no model satisfies the constraints."""

@@ -10,8 +10,9 @@ from ..canonical.spaces import LinearSpace, Space
 from ..model.arrays import EPS, Array
 from .cancellation import vanishes
 from .certificate import KKT, Certificate, Offender, ratio, scale
-from .feasibility import feasible_factor, worst_violation
+from .feasibility import charge_for, feasible_factor, worst_violation
 from .repair import imbalance, repair
+from .restoration import restore
 from .summation import weighted_sum
 
 CHARGED = "constraints hold only to the stated residual; the gap is charged for it at the multipliers' prices"
@@ -64,28 +65,23 @@ def _examine(qp: BoxQP, point: Point, tol: float, least_factor: float) -> Verdic
     primal_rounding = norm_error / 2 + (np.maximum(qp.cost(s + error), qp.cost(s - error)) - costs).sum()
     primal_rounding += 4 * EPS * (np.abs(costs).sum() + np.abs(qp.r) @ np.abs(u) + abs(qp.constant))
     primal, assumptions = objective + primal_rounding, tuple[str, ...]()
-    if len(qp.hard):
-        broken = np.maximum(qp.violation(s + error), qp.violation(s - error))
-        charge = 2 * np.abs(beta[qp.hard]) @ broken
-        primal_rounding += min(charge, 4 * np.abs(beta[qp.hard]) @ error[qp.hard])
-        # Far from the optimum a multiplier may be too small, so a real violation costs at least the loss's prices.
-        real = np.maximum(qp.violation(s) - error[qp.hard], 0) / qp.relative_lengths[qp.hard]
-        charge += np.abs(beta[: qp.losses]).sum() * real.max()
-        primal, assumptions = primal + charge, (CHARGED,) * bool(broken.any())
-        # The prices hold only near the optimum, so they cannot pay for a violation that rounding may hide.
-        beyond_rounding = worst_violation(qp, s, qp.violation(s) - error[qp.hard])
-        if beyond_rounding > tol or worst_violation(qp, s, broken, np.abs(qp.t[: qp.losses]).mean()) > tol**0.5:
-            primal, assumptions = math.inf, ()
 
     distance, dual_norm, dual_norm_error = _squared_distance(qp.space, vector, qp.coefficients(beta), values)
     conjugates = qp.conjugate(beta, s)
     missing, missing_error = imbalance(qp, beta)
     dual_rounding = dual_norm_error / 2 + np.abs(u) @ (np.abs(missing) + missing_error)
+    if qp.r.any():  # balancing beta exactly would move its w, which shows where the optimum is nearly 0
+        drift = (np.abs(missing) + missing_error).sum() * np.abs(qp.space.diagonal[: len(qp.row_scale)]).max() ** 0.5
+        dual_rounding += drift * (drift + 2 * max(distance, 0) ** 0.5)
     dual_rounding += 4 * EPS * (np.abs(qp.t) @ np.abs(beta) + np.abs(conjugates).sum() + abs(qp.constant))
     # NumPy sums in pairs, while a dot product's error grows with the number of equal terms.
     dual = (qp.t * beta - conjugates).sum() - dual_norm / 2 + qp.constant - dual_rounding
     if repaired is None:
         dual = -math.inf
+    if len(qp.hard) and (broken := np.maximum(qp.violation(s + error), qp.violation(s - error))).any():
+        primal_rounding += 2 * np.abs(beta[qp.hard]) @ np.minimum(broken, 2 * error[qp.hard])
+        primal += _charge(qp, beta, values, s, error, broken, (primal, dual), tol)
+        assumptions = (CHARGED,) * math.isfinite(primal)
 
     size = scale(primal, dual) if math.isfinite(primal) else scale(objective, dual)
     gaps = np.abs(costs - beta * s + conjugates)
@@ -111,6 +107,25 @@ def _examine(qp: BoxQP, point: Point, tol: float, least_factor: float) -> Verdic
             shares[qp.hard] += qp.violation(s)
             certificate = replace(certificate, worst_samples=_offenders(qp, given, shares, tol))
     return Verdict(certificate, Point(beta, u, vector), values, stretch)
+
+
+def _charge(
+    qp: BoxQP, beta: Array, values: Array, s: Array, error: Array, broken: Array, bounds: tuple[float, float],
+    tol: float,
+) -> float:  # fmt: skip
+    """What the model may have saved by breaking the hard terms, each by at most ``broken``."""
+    real = np.maximum(qp.violation(s) - error[qp.hard], 0)
+    share = worst_violation(qp, s, broken, np.abs(qp.t[: qp.losses]).mean())
+    if worst_violation(qp, s, real) > tol or share > tol**0.5:
+        return math.inf
+    if (step := restore(qp, s, error)) is None:
+        return math.inf
+    left = s - step.values[qp.point] - qp.offsets(step.u)
+    rise = step.coef @ (values + step.values / 2) + qp.r @ step.u + (qp.cost(left) - qp.cost(s)).sum()
+    rise += np.abs(step.coef[qp.point[qp.hard]]) @ error[qp.hard]
+    # A multiplier may be too small, so a real violation costs at least what moving every f by as much would.
+    least = np.abs(beta[: qp.losses]).sum() * (real / qp.relative_lengths[qp.hard]).max()
+    return charge_for(2 * np.abs(beta[qp.hard]) @ broken + max(least, rise), share, step.tight, bounds, tol)
 
 
 def _squared_distance(space: Space, vector: Array, coef: Array, values: Array) -> tuple[float, float, float]:

@@ -30,6 +30,16 @@ def vanishes(qp: BoxQP, beta: Array) -> bool:
     return rows is None or cancels(rows, beta[k]) or cancels(rows, _refined(dense(rows), qp.E[k], beta[k]))
 
 
+def are_dependent(qp: BoxQP, weights: Array) -> bool:
+    """Whether weights near these, found through a Gram matrix, make sum_k weights_k (g_k, E_k) vanish."""
+    space, k = qp.space, np.flatnonzero(weights)
+    rows = _coordinates(space, qp.point[k]) if space.features is None else space.features[qp.point[k]]
+    if rows is None or not len(k):
+        return True
+    rows = np.hstack([dense(rows), qp.E[k]])
+    return cancels(rows, weights[k]) or cancels(rows, _refined(rows, rows[:, :0], weights[k]))
+
+
 def cancels(rows: Matrix, weights: Array) -> bool:
     """Whether a change in the last few digits of each column makes the rows' weighted sum vanish."""
     if not rows.shape[1]:

@@ -1,30 +1,28 @@
 """The certificate of a problem with no box QP, from its conic dual."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ..canonical.cone_program import ConeProgram, Cones, triangle_to_matrix
 from ..model.arrays import EPS, Array, dense
-from ..model.trees import domain
 from .box import CHARGED
+from .breach import Breach
 from .certificate import KKT, Certificate, ratio, scale
+from .feasibility import charge_for
 
+RAY_DIGITS = 10
 RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
 
 
 def examine_conic(
-    program: ConeProgram, x: Array, z: Array, objective: Any, constraints: list[Any], unit: float, tol: float,
-    rounding: tuple[float, float] = (0.0, 0.0),
+    program: ConeProgram, x: Array, z: Array, value: float, breach: Breach, unit: float, tol: float,
+    rounding: tuple[float, float],
 ) -> Certificate:  # fmt: skip
-    """``objective`` and ``constraints`` are the user's own, with the model's values in their variables.
+    """``value`` is the user's own objective at the model, and ``breach`` is that of the user's own constraints.
 
     ``unit`` is the user's objective over the program's. ``rounding`` widens the primal and the dual bound.
     """
-    value, charge, infeasibility = _primal_side(objective, constraints, unit)
-    primal = value + charge + rounding[0] if infeasibility <= tol else math.inf
-
     feasible = _dual_feasible(program, z)
     pull, curvature = program.c + program.A.T @ feasible, program.P.diagonal()
     v = x
@@ -39,27 +37,33 @@ def examine_conic(
     square = v @ (program.P @ v) / 2
     dual = unit * (program.offset - square - program.b @ feasible) - stationarity
     dual_rounding = rounding[1] + 4 * EPS * unit * (abs(program.offset) + square + np.abs(program.b) @ np.abs(feasible))
+    dual_rounding += breach.hidden
+    primal = value + breach.hidden + rounding[0]
+    primal += charge_for(breach.charge, breach.worst, breach.tight, (primal, dual), tol)
+    if breach.worst > tol or (breach.worst and primal < dual - dual_rounding):  # the charge fell short
+        primal = math.inf
 
     size = scale(value, dual)
     kkt = KKT(
         stationarity=ratio(stationarity, size),
-        primal_feasibility=infeasibility,
+        primal_feasibility=breach.worst,
         dual_feasibility=ratio(np.abs(feasible - z).sum(), np.abs(z).sum()),
         complementarity=ratio(abs(value - dual - stationarity), size),
     )
     return Certificate.judge(
-        primal, dual - dual_rounding, kkt, tol, rounding=ratio(rounding[0] + dual_rounding, size),
-        assumptions=(RESIDUAL, CHARGED) if 0 < infeasibility <= tol else (RESIDUAL,),
+        primal, dual - dual_rounding, kkt, tol, rounding=ratio(rounding[0] + breach.hidden + dual_rounding, size),
+        assumptions=(RESIDUAL, CHARGED) if breach.charge and primal < math.inf else (RESIDUAL,),
     )  # fmt: skip
 
 
+@np.errstate(all="ignore")
 def proves_infeasible(program: ConeProgram, z: Array) -> bool:
-    """Whether z is a Farkas ray: in the dual cone, with b'z < 0, and A'z = 0 to six digits more than b'z is."""
+    """Whether z is a Farkas ray: in the dual cone, with b'z < 0, and A'z = 0 to so many digits more than b'z is."""
     ray = _dual_feasible(program, z)
     sizes = dense(abs(program.A).max(axis=0)).ravel() * np.abs(ray).max()
-    # A feasible x has x'A'z <= b'z, so it would be a million times as large as the constraints suggest.
+    # A feasible x has x'A'z <= b'z, so it would be 10^RAY_DIGITS times as large as the constraints suggest.
     contradiction = ratio(-program.b @ ray, np.abs(program.b) @ np.abs(ray))
-    return bool(contradiction > 1e-6 and (np.abs(program.A.T @ ray) <= 1e-6 * contradiction * sizes).all())
+    return bool(contradiction > 1e-6 and (np.abs(program.A.T @ ray) <= 10.0**-RAY_DIGITS * contradiction * sizes).all())
 
 
 def _dual_feasible(program: ConeProgram, z: Array) -> Array:
@@ -67,25 +71,6 @@ def _dual_feasible(program: ConeProgram, z: Array) -> Array:
     for cones in program.cones:
         feasible[cones.rows] = _into_dual_cone(cones, z[cones.rows])
     return feasible
-
-
-@np.errstate(all="ignore")
-def _primal_side(objective: Any, constraints: list[Any], unit: float) -> tuple[float, float, float]:
-    """The objective, the charge for violated constraints, and the worst relative violation."""
-    charge = worst = 0.0
-    for constraint in constraints:
-        violation = np.abs(np.asarray(constraint.violation(), dtype=float))
-        prices = [np.abs(np.asarray(dense(v.value), dtype=float)) for v in constraint.dual_variables]
-        same = len(prices) == 1 and prices[0].size == violation.size
-        price = prices[0].reshape(violation.shape) if same else sum(p.sum() for p in prices)
-        charge += 2 * unit * float(np.sum(price * violation))
-        sides = max(1.0, *(np.abs(dense(side.value)).max(initial=0) for side in constraint.args))
-        worst = max(worst, float(np.nan_to_num(violation, nan=np.inf).max(initial=0)) / sides)
-    # Outside an atom's domain cvxpy's value is meaningless: inv_pos(-1) is -1.
-    atoms = [objective, *(side for constraint in constraints for side in constraint.args)]
-    if any(np.max(limit.violation()) > 0 for atom in atoms for limit in domain(atom)):
-        worst = math.inf
-    return float(objective.value), charge, worst
 
 
 @np.errstate(all="ignore")

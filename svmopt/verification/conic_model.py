@@ -1,5 +1,7 @@
 """The certificate of a model with no box QP: made feasible where scaling can, and charged for rounding."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +10,16 @@ import numpy as np
 from ..canonical.answer import Answer
 from ..canonical.cone_program import ConeProgram
 from ..canonical.instance import Instance
-from ..model.arrays import EPS, Array
-from ..model.trees import kinds
-from .certificate import Certificate
+from ..model.arrays import EPS, Array, is_sparse
+from ..model.trees import domain, kinds
+from .box import ZERO
+from .breach import Breach, Gauge
+from .certificate import KKT, Certificate
 from .conic import examine_conic
+from .restoration import restore
 
 
+@np.errstate(all="ignore")
 def examine_model(
     primal: Any, program: ConeProgram, answer: Answer, x: Array, z: Array, tol: float
 ) -> tuple[Certificate, Answer]:
@@ -21,12 +27,11 @@ def examine_model(
 
     ``primal`` is the builder of ``program``. The answer that comes back is the certified one.
     """
-    instance = primal.instance
+    instance, factor = primal.instance, primal.instance.svm.objective_factor
     values = instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
     alpha = np.where(np.abs(answer.alpha) > 1e-7 * np.abs(answer.alpha).max(), answer.alpha, 0)
     answer = replace(answer, values=values, alpha=alpha)
-    computed = ("decision", "slack", "margin") if "slack" in primal.constraints else ("decision",)
-    constraints = [c for name, c in primal.constraints.items() if name not in computed]
+    gauge = Gauge(primal)
 
     # The targets' offset was folded into the program's constants, whose last digits it took.
     folding = 4 * EPS * primal.unit * abs(primal.shift) * (abs(program.A).T @ np.abs(z)).max()
@@ -34,17 +39,19 @@ def examine_model(
     def judged(answer: Answer) -> tuple[Certificate, Answer]:
         on_primal, on_dual = _rounding(primal, answer)
         rounding = on_primal, on_dual + folding
-        return examine_conic(program, x, z, primal.objective, constraints, primal.unit, tol, rounding), answer
+        value, breach = float(primal.objective.value), gauge.measure(factor * answer.alpha)
+        if gauge.constraints and breach.worst <= tol:
+            breach = _with_restoration(primal, answer, value, breach)
+        return examine_conic(program, x, z, value, breach, primal.unit, tol, rounding), answer
 
     given = judged(answer)
-    inequalities = [c for c in constraints if not kinds(c) & {"Equality", "Zero"}]
-    if np.isinf(given[0].primal) or _hold(inequalities):
+    inequalities = gauge.domain + [c for c in gauge.constraints if not kinds(c) & {"Equality", "Zero"}]
+    if _hold(inequalities) or (np.isinf(given[0].primal) and _hold(gauge.domain)):
         return given
-    # Shrinking mends a bound on a norm or a spread, and stretching mends a hard margin.
-    for step in np.outer(tol * 10.0 ** np.arange(-7, 0), [-1, 1]).ravel():
-        primal.adopt(_scaled(instance, answer, 1 + step))
+    for trial, safer in _mendings(instance, answer, tol):
+        primal.adopt(trial)
         if _hold(inequalities):
-            mended = judged(_scaled(instance, answer, 1 + 2 * step))
+            mended = judged(safer)
             if _hold(inequalities) and (mended[0].ok or not given[0].ok):
                 return mended
             break
@@ -52,8 +59,62 @@ def examine_model(
     return given
 
 
+@np.errstate(all="ignore")
+def examine_constant_model(primal: Any, near: Answer, tol: float) -> tuple[Certificate, Answer] | None:
+    """A feasible model with w = 0 that costs nothing, which is optimal if the objective is never negative."""
+    instance = primal.instance
+    if not primal.never_negative:
+        return None
+    targets = instance.data.y[instance.rows] - instance.shift
+    for b in (near.b, 0.0, (targets.min() + targets.max()) / 2) if instance.svm.has_intercept else (0.0,):
+        zero = _scaled(instance, near, 0.0)
+        multipliers = [[0 * x for x in group] for group in near.multipliers or ()]
+        answer = replace(zero, b=float(b), values=zero.values + b, alpha=0 * near.alpha, multipliers=multipliers)
+        primal.adopt(answer)
+        if primal.objective.value == 0 and _hold([*primal.own_constraints, *domain(primal.objective)]):
+            return Certificate.judge(0.0, 0.0, KKT(0.0, 0.0, 0.0, 0.0), tol, assumptions=(ZERO,)), answer
+    return None
+
+
+def _with_restoration(primal: Any, answer: Answer, value: float, breach: Breach) -> Breach:
+    """If the constraints are linear, charge what the objective rises by on the way to a model that satisfies them."""
+    instance, linear = primal.instance, primal.instance.linear_part
+    if not instance.is_polyhedral or linear.base_space.size != instance.base_space.size:
+        return breach
+    qp, u = linear.qp, np.full(len(linear.qp.r), answer.b)
+    space, vector = qp.space, answer.w if instance.linear else answer.coef
+    values, error = (x[qp.point] for x in space.readings(vector))
+    if (step := restore(qp, qp.t - values - qp.offsets(u), error + qp.offset_rounding(u))) is None:
+        return replace(breach, charge=math.inf)
+    if not (step.coef.any() or step.u.any()):
+        return replace(breach, tight=step.tight)
+    vector, b = vector + space.expand(space.combine(step.coef)), answer.b + step.u.sum()
+    values = instance.base_space.values(vector) + b + instance.shift
+    primal.adopt(replace(answer, b=b, values=values, **{"w" if instance.linear else "coef": vector}))
+    rise = float(np.nan_to_num(primal.objective.value - value, nan=math.inf, posinf=math.inf))
+    primal.adopt(answer)
+    return replace(breach, charge=breach.charge + 2 * max(rise, 0), tight=step.tight)
+
+
 def _hold(constraints: list[Any]) -> bool:
     return not any(np.any(constraint.violation()) for constraint in constraints)
+
+
+def _mendings(instance: Instance, answer: Answer, tol: float) -> Iterator[tuple[Answer, Answer]]:
+    """Nearby models, each with one that goes further the same way."""
+    # Shrinking mends a bound on a norm or a spread, and stretching mends a hard margin.
+    for step in np.outer(tol * 10.0 ** np.arange(-7, 0), [-1, 1]).ravel():
+        yield _scaled(instance, answer, 1 + step), _scaled(instance, answer, 1 + 2 * step)
+    # No factor mends a sign, but the solver's dust on the wrong side of 0 can be swept away.
+    swept = replace(answer, variables={name: _swept(x, tol) for name, x in answer.variables.items()})
+    if answer.w is not None:
+        w = _swept(answer.w, tol)
+        swept = replace(swept, w=w, values=instance.base_space.values(w) + answer.b + instance.shift)
+    yield swept, swept
+
+
+def _swept(x: Any, tol: float) -> Any:
+    return x if x is None or is_sparse(x) else np.where(np.abs(x) > tol / 10 * np.abs(x).max(), x, 0.0)
 
 
 def _scaled(instance: Instance, answer: Answer, factor: float) -> Answer:
@@ -68,7 +129,6 @@ def _scaled(instance: Instance, answer: Answer, factor: float) -> Answer:
     )  # fmt: skip
 
 
-@np.errstate(all="ignore")
 def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
     """The rounding to allow for in the primal and in the dual. It leaves the model in the builder's variables."""
     instance, n, vector = primal.instance, primal.instance.n, answer.w if answer.coef is None else answer.coef
@@ -76,15 +136,15 @@ def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
     space, factor, alpha = instance.base_space, instance.svm.objective_factor, np.abs(answer.alpha)
     error = space.rounding(vector) + 2 * EPS * (np.abs(answer.values) + abs(answer.b))
     error[:n] += EPS * np.abs(instance.data.y)
-    objectives = []
+    objectives, losses = [], []
     for side in (-1, 1, 0):
         primal.adopt(replace(answer, values=answer.values + side * error))
         objectives.append(float(primal.objective.value))
+        losses.append(primal.weighted_losses())
     below, above, here = objectives
-    # Multipliers give the slopes along the losses' smooth parts, and the second difference adds the kinks.
-    kinks = np.nan_to_num(abs(below + above - 2 * here), posinf=0)
-    shared = factor * float(alpha @ error[:n])
-    on_primal = shared + kinks + abs(np.nan_to_num(above - below, posinf=0, neginf=0)) + 8 * EPS * abs(here)
+    # Each row's loss may err its own way. Multipliers and the whole objective cover what acts through other parts.
+    changes = np.r_[np.maximum(losses[0], losses[1]) - losses[2], below + above - 2 * here, above - below]
+    on_primal = np.abs(changes[np.isfinite(changes)]).sum() + factor * float(alpha @ error[:n]) + 8 * EPS * abs(here)
     if instance.linear:
         return on_primal, 0.0
     # The program knows the kernel only by a factor of its rounded values.

@@ -1,9 +1,26 @@
 """How far a model is from satisfying the hard terms, and the factor that makes it satisfy them."""
 
+import math
+
 import numpy as np
 
 from ..canonical.box_qp import BoxQP
 from ..model.arrays import Array
+from .certificate import scale
+
+_CONDITION = 1e4  # how much further the multipliers may be from their optimum than the gap suggests
+
+
+def charge_for(price: float, violation: float, tight: bool, bounds: tuple[float, float], tol: float) -> float:
+    """The ``price`` of a relative ``violation``, raised because multipliers are true prices only at a gap of 0.
+
+    Constraints that are ``tight`` leave nothing but the multipliers to go by, so they need the gap closed.
+    """
+    size = scale(*bounds)
+    gap = min(abs(bounds[0] + price - bounds[1]), size)
+    if tight and gap > tol * size:
+        return math.inf
+    return float(price + min(gap, _CONDITION * violation * (gap * size) ** 0.5))
 
 
 def worst_violation(qp: BoxQP, s: Array, excess: Array, least_size: float = 0.0) -> float:

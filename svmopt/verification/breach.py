@@ -1,0 +1,100 @@
+"""How far a model with no box QP breaks the user's constraints, and what that may have saved it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..model.arrays import EPS, Array, dense
+from ..model.trees import domain
+
+_PROBE = 1e-4  # of a typical step: short enough to read slopes
+
+
+@dataclass(frozen=True)
+class Breach:
+    worst: float = 0.0  # the worst violation, relative to its constraint's size
+    charge: float = 0.0  # for the violations, at the multipliers' prices
+    hidden: float = 0.0  # the same for the violations that rounding may hide
+    tight: bool = False  # as for a restoring step
+
+
+class Gauge:
+    """Measures models of the builder ``primal``. It takes prices and rounding from the solver's point in there."""
+
+    def __init__(self, primal: Any) -> None:
+        self.primal, self.constraints = primal, primal.own_constraints
+        # Outside an atom's domain cvxpy's value is meaningless: inv_pos(-1) is -1.
+        atoms = [primal.objective, *(side for constraint in self.constraints for side in constraint.args)]
+        self.domain = [limit for atom in atoms for limit in domain(atom)]
+        shapes = [_violation(c).shape for c in self.constraints]
+        self.prices = [primal.unit * _prices(c, shape) for c, shape in zip(self.constraints, shapes, strict=True)]
+        sides = ([np.abs(_array(side.value)) for side in c.args] for c in self.constraints)
+        self.sizes = [_by_entry(x, shape) for x, shape in zip(sides, shapes, strict=True)]
+        steps = primal.typical_steps()[0] if shapes else []
+        jitter = self._movements([(x, 8 * EPS * abs(x.value)) for x, _ in steps])
+        self.noise = [x + 4 * EPS * size for x, size in zip(jitter, self.sizes, strict=True)]
+
+    def measure(self, alpha: Array) -> Breach:
+        """The breach of the model that is now in the builder's variables."""
+        if any(limit.violation() for limit in self.domain):
+            return Breach(math.inf, hidden=self._cost(self.noise))
+        violations = [_violation(c) for c in self.constraints]
+        if not any(x.any() for x in violations):
+            return Breach(hidden=self._cost(self.noise))
+        # A constraint's own numbers do not give its size: w_j <= 0 has none, and f >= 1e9 may lie at an offset.
+        steps, typical = self.primal.typical_steps()
+        units, share, worst = self._movements([(x, _PROBE * step) for x, step in steps]), 0.0, 0.0
+        for size, violation, noise, unit in zip(self.sizes, violations, self.noise, units, strict=True):
+            real = violation > noise
+            share = max(share, _PROBE * ((violation - noise)[real] / unit[real]).max(initial=0))
+            worst = max(worst, share, (violation / np.maximum(size, 1)).max(initial=0))
+        # A multiplier may be too small, so a real violation costs at least what moving every f by as much would.
+        charge = self._cost(violations) + share * typical * float(np.abs(alpha).sum())
+        return Breach(float(worst), charge, self._cost(self.noise))
+
+    def _cost(self, violations: list[Array]) -> float:
+        return 2 * sum(float(np.sum(price * x)) for price, x in zip(self.prices, violations, strict=True))
+
+    def _movements(self, steps: list[tuple[Any, Any]]) -> list[Array]:
+        """How far each entry of each constraint moves when the variables take such steps, in random directions."""
+
+        def readings() -> list[list[Array]]:
+            return [[_array(side.value) for side in constraint.args] for constraint in self.constraints]
+
+        random, here, start = np.random.default_rng(0), readings(), [dense(x.value) for x, _ in steps]
+        most = [np.zeros(x.shape) for x in self.prices]
+        for _ in range(3):
+            moves = [step * random.choice([-1, 1], x.shape) * random.uniform(0.5, 1, x.shape) for x, step in steps]
+            for sign in (1, -1):
+                for (variable, _), value, move in zip(steps, start, moves, strict=True):
+                    variable.save_value(value + sign * move)
+                for found, before, after in zip(most, here, readings(), strict=True):
+                    changes = [np.abs(a - b) for a, b in zip(after, before, strict=True)]
+                    np.fmax(found, _by_entry(changes, found.shape), out=found)
+        for (variable, _), value in zip(steps, start, strict=True):
+            variable.save_value(value)
+        return most
+
+
+def _array(value: Any) -> Array:
+    return np.atleast_1d(np.asarray(dense(value), dtype=float))
+
+
+def _violation(constraint: Any) -> Array:
+    """Entry by entry: ``violation()`` gives only the largest."""
+    return np.nan_to_num(np.abs(_array(constraint.residual)), nan=np.inf)
+
+
+def _by_entry(sides: list[Array], shape: tuple[int, ...]) -> Array:
+    """The largest finite number that the sides hold for each entry of a violation."""
+    sides = [np.where(np.isfinite(x), x, 0) for x in sides]
+    return np.max([x if x.shape == shape else np.full(shape, x.max(initial=0)) for x in sides], axis=0)
+
+
+def _prices(constraint: Any, shape: tuple[int, ...]) -> Array:
+    prices = [np.abs(_array(v.value)) for v in constraint.dual_variables]
+    if len(prices) == 1 and prices[0].size == math.prod(shape):
+        return prices[0].reshape(shape)
+    return np.full(shape, sum(p.sum() for p in prices))
