@@ -99,8 +99,11 @@ def cross_check(
     ``extra`` names cvxpy problems whose optimal value should be p*, such as a dual derived by hand. A
     cvxpy form whose matrices would exceed ``most_entries`` is skipped.
     """
-    validated = validate(svm, X, y, sample_weight, data)
-    instance = Instance(svm, validated)
+    if "solver" in options:
+        raise ValueError('cross_check runs several solvers. Name them as solvers=["smo", "osqp"].')
+    if options.get("warm_start") is not None:
+        raise ValueError("cross_check takes no warm_start: rows that start from one answer would not be independent.")
+    instance = Instance(svm, validate(svm, X, y, sample_weight, data))
     require_well_posed(instance)
     if solvers is None:
         native = [name for name in ("smo", "newton") if not objection(instance, name)]
@@ -112,10 +115,11 @@ def cross_check(
     pairs = [
         (form, name) for form in ("primal", "dual") for name in names if name not in NATIVE or NATIVE[name].form == form
     ]
-    rows = [_row(svm, instance, form, name, most_entries, options | {"tol": tol}) for form, name in pairs]
+    options["tol"] = tol
+    rows = [_row(svm, instance, form, name, most_entries, options) for form, name in pairs]
     if solvers is None and {row.solver for row in rows if row.certified} == {"clarabel"}:
         # A second opinion on power and semidefinite cones, and wherever ECOS is not installed.
-        rows += [_row(svm, instance, form, "scs", most_entries, options | {"tol": tol}) for form in ("primal", "dual")]
+        rows += [_row(svm, instance, form, "scs", most_entries, options) for form in ("primal", "dual")]
     rows = _with_distances(rows)
     return _judged(svm, rows + [_own_row(name, problem) for name, problem in (extra or {}).items()], tol)
 

@@ -31,6 +31,10 @@ class NotConvexError(SVMError):
     """A loss, penalty, constraint or kernel is not convex, so nothing can be proved."""
 
 
+class NotAKernelError(NotConvexError, ValueError):
+    """A Gram matrix is far from symmetric, so there is not even a stationary point to seek."""
+
+
 class NotCertifiedError(SVMError):
     """Optimality was not proved. ``solution`` is the best point found, or None if there was none."""
 

@@ -51,6 +51,10 @@ HARDEST = {
     "contradiction at an offset": (224589, "conic"),
     "wedge, conic": (502, "narrow constraints"),
     "wedge inside rounding": (1534, "narrow constraints"),
+    "wedge with L1": (302866, "narrow constraints"),
+    "wedge at an offset": (304546, "narrow constraints"),
+    "tight and refused": (300298, "narrow constraints"),
+    "conic tube a last digit too thin": (300105, "conic"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 

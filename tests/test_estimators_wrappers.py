@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import svmopt as so
-from svmopt.estimators import SVMClassifier, SVMRegressor
+from svmopt.estimators import SVC, SVMClassifier, SVMRegressor
 
 X, y = make_blobs(60, 3, centers=3, cluster_std=4.0, random_state=1)
 X = X / 5
@@ -148,3 +148,13 @@ def test_a_time_limit_warns():
 def test_bad_declarations_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+def test_grid_search_reaches_a_kernels_parameters(cancer):
+    search = GridSearchCV(SVC(kernel=so.Laplacian()), {"kernel__sigma": [1e-3, 10]}, cv=2).fit(*cancer)
+    assert search.best_estimator_.kernel == so.Laplacian(10) and search.estimator.kernel == so.Laplacian()
+
+
+def test_a_matrix_that_is_no_kernel_is_refused():
+    with pytest.raises(ValueError, match="not symmetric"):
+        SVC(kernel="precomputed").fit(np.random.default_rng(0).random((20, 20)), [0, 1] * 10)

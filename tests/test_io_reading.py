@@ -211,3 +211,36 @@ def test_real_files(data_folder, dataset):
         so.read_data(data_folder / "raw/breast-cancer-wisconsin.data")
     with pytest.raises(ValueError, match=r"column 1 \(checking_status\) has the text"):
         so.read_data(data_folder / "raw/credit-g.arff")
+
+
+@pytest.mark.parametrize("names", ["1234", "abcd"])
+def test_r_leaves_no_cell_above_its_row_names(write, names):
+    rows = [f'"{name}" {row.replace(",", " ")}' for name, row in zip(names, BODY.splitlines(), strict=True)]
+    features, labels = so.read_data(write("\n".join(['"len" "wid" "h" "class"', *rows]), "r.txt"))
+    assert np.array_equal(features, X) and labels.tolist() == Y
+
+
+def test_a_short_header_above_whole_numbers_is_ambiguous(write):
+    with pytest.raises(ValueError, match="names 2 of the 3 columns"):
+        so.read_data(write("age,income\n23,5,a\n31,6,b\n40,2,a\n"))
+
+
+@pytest.mark.parametrize(("head", "times"), [("4e5,4e5,4e5,class\n", 1), ("1,2,3,class\n", 3)])
+def test_a_header_of_numbers_is_not_taken_for_a_class(write, head, times):
+    with pytest.raises(ValueError, match="row 1 may be a header"):
+        so.read_data(write(head + BODY * times))
+    assert len(so.read_data(write(head + BODY * times), header=True)[1]) == 4 * times
+    assert len(so.read_data(write(head + BODY * times), header=False)[1]) == 4 * times + 1
+
+
+@pytest.mark.parametrize("blank", ["", "?"])
+def test_new_rows_may_leave_their_labels_blank(write, blank):
+    new = write(re.sub("yes|no", blank, CSV), "new.csv")
+    features, labels = read_together(write(CSV), new)[1]
+    assert np.array_equal(features, X) and labels is None
+
+
+def test_any_arff_attribute_can_be_ignored(write):
+    text = '@relation r\n@attribute id string\n@attribute "a b" numeric\n@attribute d date\n@attribute c {x,y}\n@data\n'
+    features, labels = so.read_data(write(text + "k,1,2020-01-02,x\nl,2,2021-03-04,y\n", "a.arff"), ignore=["id", "d"])
+    assert features.tolist() == [[1], [2]] and labels.tolist() == ["x", "y"]

@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 import svmopt as so
+from svmopt.canonical.cholesky import pivoted_cholesky
 
 RANDOM = np.random.default_rng(0)
 A, B = RANDOM.normal(size=(7, 3)), RANDOM.normal(size=(5, 3))
@@ -110,3 +111,9 @@ def test_a_kernel_that_is_not_symmetric_is_refused(cancer):
 def test_bad_kernels(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_large_factor_reproduces_its_gram_matrix():
+    features = np.random.default_rng(0).normal(size=(1600, 30))
+    R, order = pivoted_cholesky(features @ features.T)
+    assert 30 <= len(R) < 60 and np.allclose(R.T @ R, features[order] @ features[order].T)

@@ -134,3 +134,32 @@ def test_the_largest_feasible_nu_is_feasible(cancer, solver):
     rows = np.r_[np.flatnonzero(cancer[1] > 0)[:18], np.flatnonzero(cancer[1] < 0)[:6]]
     solution = so.SVM(so.NuHinge(0.5), kernel=so.RBF(0.3)).solve(cancer[0][rows], cancer[1][rows], solver)
     np.testing.assert_allclose(solution.alpha[18:].astype(float), 1 / 24)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_a_loss_that_reads_the_targets_is_recognised_at_any_size(offset):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(21_000, 2))
+    y = X[:, 0] + random.normal(size=len(X)) + offset
+    written = so.Loss(lambda v: cp.maximum(0.9 * (v.y - v.f), 0.1 * (v.f - v.y)))
+    solution, built_in = so.SVM(written).solve(X, y, solver="newton"), so.SVM(so.Quantile(0.9)).solve(X, y)
+    assert solution.objective == pytest.approx(built_in.objective, rel=2e-6)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda f, y, m: cp.pos(m - cp.multiply(np.sign(y), f)),
+        lambda f, y, m: cp.abs(y - f) + cp.abs(m - f),
+        lambda f, y, m: cp.abs(y - f - m) + cp.square(f),
+        lambda f, y, m: cp.pos(cp.abs(f - y) - m),
+        lambda f, y, m: cp.abs(y - 2 * f),
+    ],
+)
+def test_losses_with_constants_by_row(loss):
+    random = np.random.default_rng(1)
+    X, y, m = random.normal(size=(30, 2)), random.normal(size=30), random.random(30)
+    w, b = cp.Variable(2), cp.Variable()
+    expected = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(loss(X @ w + b, y, m)))).solve(solver="CLARABEL")
+    solution = so.SVM(so.Loss(lambda v: loss(v.f, v.y, m))).solve(X, y, solver="smo")
+    assert solution.objective == pytest.approx(expected, rel=1e-6)

@@ -98,3 +98,41 @@ def test_overlapping_classes_have_a_witness(cancer, form, solver):
 def test_one_point_with_both_labels_defeats_any_kernel(solver):
     with pytest.raises(so.NotSeparableError):
         so.SVM(C=math.inf, kernel=so.RBF()).solve(np.r_[X, X[:1]], np.r_[Y, 1], solver)
+
+
+def test_a_variable_from_outside_is_not_silently_copied():
+    t = cp.Variable(nonneg=True, value=2.0)
+    with pytest.raises(ValueError, match=r"made outside.*v\.variable"):
+        so.SVM(constraints=[lambda v: cp.abs(v.w) <= t], extra_cost=lambda v: 50 * t).solve(X, Y)
+    assert so.SVM(constraints=[lambda v: v.w[0] >= t.value]).solve(X, Y).w[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("parts", "error", "message"),
+    [
+        ({"constraints": [lambda v: v.w[0] > 1]}, ValueError, "Strict inequalities"),
+        ({"constraints": [lambda v: cp.FiniteSet(v.w[0], [0, 1])]}, so.NotConvexError, "FiniteSet"),
+        ({"extra_cost": lambda v: cp.transforms.indicator([v.w <= 1])}, ValueError, "indicator"),
+    ],
+)
+def test_what_cvxpy_offers_and_no_certificate_can_use(parts, error, message):
+    with pytest.raises(error, match=message):
+        so.SVM(**parts).solve(X, Y)
+
+
+@pytest.mark.parametrize("solver", ["auto", "smo"])
+def test_solver_options_are_never_ignored(solver):
+    with pytest.raises(so.errors.UnsupportedSolverError, match="would ignore"):
+        so.SVM().solve(X, Y, solver=solver, solver_options={"rho": 1.0})
+
+
+@pytest.mark.parametrize("solver", ["osqp", "clarabel"])
+def test_a_huge_max_iter_is_no_limit(solver):
+    assert so.SVM().solve(X, Y, solver=solver, max_iter=10**10).certificate.ok
+
+
+def test_a_cross_check_shares_no_start():
+    with pytest.raises(ValueError, match="independent"):
+        so.cross_check(so.SVM(), X, Y, warm_start=so.SVM().solve(X, Y))
+    with pytest.raises(ValueError, match="solvers="):
+        so.cross_check(so.SVM(), X, Y, solver="smo")

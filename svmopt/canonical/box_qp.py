@@ -47,6 +47,7 @@ class BoxQP:
     factor: float = 1.0  # the user's objective is this times the QP's
     losses: int = 0  # the first so many terms belong to the loss
     curve: Curve | None = None  # replaces the cost of the loss's terms when that is not piecewise quadratic
+    summands: Array | None = None  # where entries of E are rounded sums, the size of what was added up
 
     def coefficients(self, beta: Array) -> Array:
         """The weight of each point in sum_k beta_k g_k."""
@@ -82,7 +83,7 @@ class BoxQP:
 
     @cached_property
     def _sizes_of_E(self) -> Array:
-        return np.abs(self.E)
+        return np.abs(self.E) if self.summands is None else np.abs(self.E) + self.summands
 
     def imbalance(self, beta: Array) -> tuple[Array, Array]:
         """r - E'beta, and the rounding error to allow for in it."""
@@ -178,7 +179,7 @@ class BoxQP:
 
     def take(self, terms: Array) -> "BoxQP":
         """The problem with only these terms, given in rising order."""
-        names = ("point", "t", "lo", "hi", "d", "E", "sign")
+        names = ("point", "t", "lo", "hi", "d", "E", "sign", *(() if self.summands is None else ("summands",)))
         losses = int(np.searchsorted(terms, self.losses))
         curve = self.curve and self.curve.take(terms[:losses])
         return replace(self, **{x: getattr(self, x)[terms] for x in names}, losses=losses, curve=curve)

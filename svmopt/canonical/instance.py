@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, stack
+from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, rational, stack
 from ..model.catalogue import Quantile
 from ..model.declaration import Declaration
 from ..model.losses import REGRESSION, Rows
@@ -157,13 +157,17 @@ class Instance:
         names = [name for name in terms.columns if name != "b" or self.svm.has_intercept]
         E = np.column_stack([np.zeros((len(terms.t), 0)), *(terms.columns[name] for name in names)])
         r = np.array([terms.prices.get(name, 0.0) for name in names])
+        in_E = None
+        if self.w_is_free and self.svm.constraints:
+            in_E = np.zeros((len(E), len(names) + summands.shape[1]))
+            in_E[len(loss.t) :][: summands.shape[0], len(names) :] = dense(summands)
         if self.w_is_free:
             E = np.hstack([E, dense(space.features[terms.point])])
             r, space = np.r_[r, np.zeros(E.shape[1] - len(r))], LinearSpace(np.zeros((space.size, 0)))
         qp = BoxQP(
             space, terms.point, terms.t, terms.lo, terms.hi, terms.d, E, r, terms.sign,
             self.label_signs * self._curvature, terms.constant, self.svm.objective_factor * self._curvature,
-            len(loss.t), curve,
+            len(loss.t), curve, in_E,
         )  # fmt: skip
         return qp, names
 
@@ -182,7 +186,7 @@ class Instance:
         rows = self.constraints
         assert rows is not None
         count, g = len(rows.bound), rows.on_values
-        e = g.sum(axis=1) + rows.on_b
+        e = np.array([math.fsum(row) for row in np.split(g.data, g.indptr[1:])[:-1]]) + rows.on_b
         # A centred attribute sums to zero only up to rounding. Left in, that would tie it to the intercept.
         e[np.abs(e) <= 64 * EPS * (abs(g).sum(axis=1) + np.abs(rows.on_b))] = 0
         summands = None
@@ -192,7 +196,7 @@ class Instance:
             g = g if is_sparse(self.data.X) else dense(g)
             g = subtract_row(g, self.centre, rows.on_b)
         lo, ones = np.where(rows.equal, -np.inf, 0), np.ones(count)
-        t = rows.bound - self.shift * e
+        t = (rational(rows.bound) - rational(self.shift) * rational(e)).astype(float) if self.shift else rows.bound
         return Terms(self.n + np.arange(count), t, lo, np.inf * ones, 0 * ones, ones, {"b": e}), g, summands
 
     def _absolute_terms(self, first_point: int) -> Terms:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, squared_norms
 from ..model.kernel_algebra import BaseKernel
+from .cholesky import pivoted_cholesky
 from .limits import require_memory
 from .tiles import make_tiles
 
@@ -98,19 +99,6 @@ class GramFactor:
 _USE_NATIVE = "Use svm.solve(X, y) with a piecewise linear-quadratic loss, which never stores it, or fewer rows."
 
 
-def pivoted_cholesky(K: Array, scale: Array | None = None) -> tuple[Array, Array]:
-    """(R, order) with R'R = K[order][:, order], and as many rows as K has rank relative to ``scale``."""
-    from scipy.linalg.lapack import dpstrf
-
-    root = np.sqrt(np.maximum(np.diagonal(K) if scale is None else scale, 1e-300))
-    unit = K / root / root[:, None]
-    tolerance = EPS * (4 + len(K) ** 0.5)
-    if not len(K) or np.diagonal(unit).max() <= tolerance:
-        return np.zeros((0, len(K))), np.arange(len(K))
-    R, order, rank, _ = dpstrf(unit.T, tol=tolerance, overwrite_a=True)
-    return np.triu(R[:rank]) * root[order - 1], order - 1
-
-
 class LinearSpace(Space):
     """Points with coordinates. The Gram matrix is never formed for its own sake."""
 
@@ -123,7 +111,8 @@ class LinearSpace(Space):
         return squared_norms(self.features)
 
     def block(self, rows: Array, columns: Array, out: Array | None = None) -> Array:
-        block = dense(self.features[rows] @ self.features[columns].T)
+        left = self.features[rows]  # a matrix times its own transpose takes half the work
+        block = dense(left @ (left if columns is rows else self.features[columns]).T)
         if out is None:
             return block
         out[:] = block

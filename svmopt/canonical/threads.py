@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -100,6 +100,18 @@ def check_stop() -> None:
     """Long tasks call this often: Ctrl-C reaches only the main thread."""
     if (stop := _stop.get()) is not None and stop.is_set():
         raise _StoppedError
+
+
+def interruptibly(task: Callable[[], Any], size: int) -> Any:
+    """One GIL-free factorisation of this size. If it is long, Ctrl-C leaves it to finish on a thread of its own."""
+    if size < 1500:
+        return task()
+    pool = ThreadPoolExecutor(1)
+    result = pool.submit(task)
+    pool.shutdown(wait=False)
+    while not wait([result], timeout=0.05).done:
+        check_stop()
+    return result.result()
 
 
 def run_all(task: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

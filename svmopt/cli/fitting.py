@@ -4,7 +4,6 @@ import math
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from tqdm import tqdm
@@ -36,11 +35,7 @@ def fit(args: Namespace, svm: SVM, data: Dataset, task: str, weights: Any, progr
     else:
         model = (estimators.SVMClassifier if task == CLASSIFICATION else estimators.SVMRegressor)(svm)
     model.set_params(tol=args.tol, **({"class_weight": weights} if weights else {}))
-    # An estimator has scikit-learn's parameters only, so the other options of a solve are passed beneath them.
-    options = replace(model._options(), **settings)
-    model._options = lambda: options
-    model.fit(X, data.y)
-    del model._options
+    model._fit_with(X, data.y, **settings)
     return FileModel(model, data.columns, scaling)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from ..errors import SVMError, TooLargeError, UnsupportedSolverError
+from ..errors import NotCertifiedError, SVMError, TooLargeError, UnsupportedSolverError
 from ..solution import plain
 from .arguments import parse
 
@@ -51,6 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _described(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, NotCertifiedError):
+        return str(error).splitlines()[0]  # the certificate that follows is a table
     if isinstance(error, ValueError | SVMError | OSError | ImportError):
         return str(error)
     return f"{type(error).__name__}: {error} (--traceback shows where)"

@@ -1,9 +1,10 @@
 """What every estimator does: fit its problems, keep the result, and evaluate it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,6 +15,7 @@ from ..canonical.limits import require_memory
 from ..canonical.threads import run_all, threads
 from ..model.arrays import Array, Matrix, as_matrix
 from ..model.losses import NOVELTY, REGRESSION
+from ..model.value import Value
 from ..options import Options
 from ..solution import Solution
 from ..svm import SVM
@@ -37,6 +39,8 @@ class Estimator(BaseEstimator):
     """
 
     _task: str
+    _declared: str  # the parameter that may hold a declaration, whose own parameters are then nested in it
+    _overrides: Mapping[str, Any] = MappingProxyType({})
     n_jobs: int | None
 
     def _precomputed(self) -> bool:
@@ -47,6 +51,32 @@ class Estimator(BaseEstimator):
 
     def _declaration(self, data: Data) -> SVM:
         raise NotImplementedError
+
+    def _declared_value(self) -> Any:
+        return getattr(self, self._declared)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        if not (deep and isinstance(value := self._declared_value(), Value)):
+            return super().get_params(deep)
+        nested = value.nested_parameters()
+        return super().get_params(deep=False) | {f"{self._declared}__{name}": x for name, x in nested.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        """``svm__loss__tau``, ``kernel__sigma`` and the like put a changed copy in place of the immutable value."""
+        super().set_params(**{name: x for name, x in params.items() if "__" not in name})
+        prefix, nested = f"{self._declared}__", {name: x for name, x in params.items() if "__" in name}
+        if nested and isinstance(value := self._declared_value(), Value):
+            setattr(self, self._declared, value.replace(**{k.removeprefix(prefix): x for k, x in nested.items()}))
+            return self
+        return super().set_params(**nested)
+
+    def _fit_with(self, X: Any, y: Any, **overrides: Any) -> None:
+        """``fit``, with options of a solve that scikit-learn's parameters lack."""
+        self._overrides = overrides
+        try:
+            self.fit(X, y)
+        finally:
+            del self._overrides
 
     def _scales(self, solutions: list[Solution]) -> Array:
         """The factor from each solution's decision function to the estimator's."""
@@ -77,7 +107,7 @@ class Estimator(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, side: Any = None) -> tuple[list[Solution], Array]:
         """The solutions, and the group of each support vector."""
-        options, names = self._options(), feature_names(X)
+        options, names = replace(self._options(), **self._overrides), feature_names(X)
         X, y = self._validated(X, y)
         data = replace(unlabelled(X, sample_weight, side, self._precomputed()), feature_names=names)
         svm = self._declaration(data)

@@ -31,6 +31,7 @@ class DropIn(Estimator):
     precomputed one, and ``_samples`` keeps the support vectors as they were given.
     """
 
+    _declared = "kernel"
     _impl: str  # LIBSVM's name for the problem
     kernel: Any
     degree: int

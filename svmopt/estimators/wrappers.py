@@ -18,6 +18,7 @@ from .voting import Classifier
 class _Wrapper(Estimator):
     """Adds ``solutions_`` to the fitted state: one for each binary problem, numbered by that problem's rows."""
 
+    _declared = "svm"
     _default: SVM
     svm: SVM | None
     solver: str
@@ -46,7 +47,7 @@ class _Wrapper(Estimator):
                 ) from error
         return self
 
-    def _svm(self) -> Any:
+    def _declared_value(self) -> Any:
         return self._default if self.svm is None else self.svm
 
     def _precomputed(self) -> bool:
@@ -59,24 +60,12 @@ class _Wrapper(Estimator):
         )  # fmt: skip
 
     def _declaration(self, data: Data) -> SVM:
-        svm, name = self._svm(), type(self).__name__
+        svm, name = self._declared_value(), type(self).__name__
         if not isinstance(svm, SVM):
             raise ValueError(f"{name} takes a declaration such as svmopt.SVM(C=10), not {svm!r}.")
         if svm.loss.task not in (None, self._task):
             raise ValueError(f"{name} needs a {self._task} loss, but {svm.loss!r} is a {svm.loss.task} loss.")
         return svm
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        nested = self._svm().nested_parameters() if deep and isinstance(self._svm(), SVM) else {}
-        return super().get_params(deep=False) | {f"svm__{name}": value for name, value in nested.items()}
-
-    def set_params(self, **params: Any) -> Self:
-        """``svm__loss__tau`` and the like put a changed copy in place of the immutable declaration."""
-        nested = {name.removeprefix("svm__"): params.pop(name) for name in list(params) if name.startswith("svm__")}
-        super().set_params(**params)
-        if nested:
-            self.svm = self._svm().replace(**nested)
-        return self
 
 
 def side_data(data: Any, columns: dict[str, Any]) -> dict[str, Any]:

@@ -24,4 +24,4 @@ def read_arff(text: str, options: ReadOptions) -> Dataset:
     if re.search(r"(?m)^\{", body):
         raise ValueError("its rows are sparse ARFF. Save it as dense ARFF, or in LIBSVM's format.")
     rows = split_rows(body, "," if "," in body else " ", head.count("\n") + 1, quote="'" if "'" in body else '"')
-    return convert(rows, choose_columns(len(names), names, options))
+    return convert(rows, choose_columns(len(names), names, options), may_lack_labels=options.like is not None)

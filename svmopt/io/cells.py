@@ -31,7 +31,8 @@ def make_row(line: int, cells: list[str]) -> Row:
     return Row(line, cells)
 
 
-def convert(rows: Iterable[Row], columns: Columns, decimal: str = ".") -> Dataset:
+def convert(rows: Iterable[Row], columns: Columns, decimal: str = ".", may_lack_labels: bool = False) -> Dataset:
+    """With ``may_lack_labels``, a label column that is missing throughout means that there are no labels."""
     width, spelling = columns.width or 0, _SPELLING[decimal]
     values, lines, labels = array("d"), array("q"), []
     faults: list[tuple[int, int, str]] = []
@@ -52,14 +53,16 @@ def convert(rows: Iterable[Row], columns: Columns, decimal: str = ".") -> Datase
             labels.append(cells[columns.label])
     if faults:
         where = sorted({j + 1 for _, j, _ in faults})
+        hint = " If it holds the classes, name it as the label." * (len(where) == 1 and len(faults) == len(lines))
         raise ValueError(
             f"{'; '.join(_fault(*fault, columns, decimal) for fault in faults[:_SHOWN])}. "
             f"Cells without a number: {len(faults):,}{' or more' * (len(faults) > _COUNTED)}, in column "
             f"{', '.join(map(str, where[:30]))}{' and more' * (len(where) > 30)}. "
-            "Fill in missing values and encode text as numbers, or ignore those columns."
+            f"Fill in missing values and encode text as numbers, or ignore those columns.{hint}"
         )
     X = np.frombuffer(values).reshape(-1, columns.count)
-    return Dataset(X, None if columns.label is None else _labels(labels, lines, columns, decimal), columns)
+    unlabelled = columns.label is None or (may_lack_labels and all(cell.lower() in MISSING for cell in labels))
+    return Dataset(X, None if unlabelled else _labels(labels, lines, columns, decimal), columns)
 
 
 def _number(cell: str, spelling: dict[int, int]) -> float:

@@ -22,7 +22,8 @@ _MODELS = (Solution, FileModel, BaseEstimator)
 def save(model: Any, path: PathLike) -> None:
     """Write a Solution or a fitted estimator. A file already at ``path`` stays whole until the new one is."""
     if not isinstance(model, _MODELS) or type(model) not in known_classes().values():
-        raise ValueError(f"save(model, path) takes a Solution or an svmopt estimator, not a {type(model).__name__}.")
+        kind = f"{type(model).__module__.partition('.')[0]}'s {type(model).__name__}"
+        raise ValueError(f"save(model, path) takes a Solution or an svmopt estimator, not {kind}.")
     if isinstance(model, BaseEstimator):
         check_is_fitted(model)
     arrays: list[Array] = []

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from statistics import multimode
 
+import numpy as np
+
 from .cells import MISSING, NUMBER, Row, convert, make_row
 from .dataset import Columns, Dataset, ReadOptions, choose_columns
 
@@ -21,11 +23,20 @@ def read_table(text: str, options: ReadOptions) -> Dataset:
     if not sample:
         raise ValueError("it has no data rows.")
     width = max(multimode(len(row.cells) for row in sample[len(sample) // 2 :]))
-    names, start = _heading(sample, width, options.header)
+    known = options.like and options.like.names and tuple(sample[0].cells) == options.like.names
+    header = True if known and options.header is None else options.header
+    names, start = _heading(sample, width, header)
     numbered = bool(names and not names[0] and _numbers_the_rows(sample[start:]))
     columns = choose_columns(len(names) if names else width, names, options, numbered)
     decimal = options.decimal or _decimal_mark(islice(split_rows(text, separator), start, None), columns, separator)
-    return convert(islice(split_rows(text, separator), start, None), columns, decimal)
+    rows = islice(split_rows(text, separator), start, None)
+    data = convert(rows, columns, decimal, may_lack_labels=options.like is not None)
+    if not (names or options.like) and header is None and _starts_with_stranger(data):
+        raise ValueError(
+            f"row {sample[start].line} may be a header with numbers as names: no other row has its label "
+            f"{sample[start].cells[columns.label or 0]!r}. Say whether the file has a header."
+        )
+    return data
 
 
 def split_rows(text: str, separator: str, first_line: int = 1, strict: bool = True, quote: str = '"') -> Iterator[Row]:
@@ -72,12 +83,40 @@ def _heading(rows: list[Row], width: int, header: bool | None) -> tuple[tuple[st
         full = len(cells) >= width and len(filled) >= max(width - 1, min(width, 2))
         if full and header is not False and (header or not any(map(_is_value, cells)) or _counts_columns(rows[i:])):
             return tuple(cells), i + 1
+        if header is not False and _lacks_name_of_index(rows[i:], width):
+            return ("", *cells), i + 1
         if full or _is_value(filled[0]):
             break
     if header:
         raise ValueError(f"no row at its top names all {width} columns.")
     titles = (bool(cells[0]) and len(cells) < width and not any(map(_is_value, cells)) for _, cells in rows)
     return None, next((i for i, title in enumerate(titles) if not title), 0)
+
+
+def _lacks_name_of_index(rows: list[Row], width: int) -> bool:
+    """Whether the first row is the header of R's write.table, which has no cell above the row numbers."""
+    (line, cells), below = rows[0], rows[1:]
+    if not (1 < len(cells) == width - 1 and all(cells) and below and _numbers_the_rows(below)):
+        return False
+    if any(map(_is_value, cells)) or not any(map(_is_value, below[0].cells)):
+        return False
+    first = [row.cells[0] for row in below]
+    if any(map(str.isdigit, first)) and first != [str(i + 1) for i in range(len(first))]:
+        raise ValueError(
+            f"row {line} names {width - 1} of the {width} columns. If the first one numbers the rows, start the "
+            "header with a separator; otherwise name every column."
+        )
+    return True
+
+
+def _starts_with_stranger(data: Dataset) -> bool:
+    """Whether the first row has a text label of its own, and numbers that run in order or lie far from the rest."""
+    if data.y is None or data.y.dtype.kind != "U" or len(data.y) < 3 or data.y[0] in data.y[1:]:
+        return False
+    first, low, high = data.X[0], data.X[1:].min(axis=0), data.X[1:].max(axis=0)
+    far = (np.abs(first - (low + high) / 2) > 10 * (high - low)).all() and (low < high).any()
+    in_order = len(first) > 1 and abs(np.sign(np.diff(first)).sum()) == len(first) - 1
+    return bool(far or (in_order and len(data.y) >= 4 * len(np.unique(data.y))))
 
 
 def _counts_columns(rows: list[Row]) -> bool:

@@ -10,12 +10,12 @@ import numpy as np
 from ..errors import NotConvexError
 from . import piecewise, trees
 from .arrays import Array, Expression
-from .piecewise import NotPiecewiseError, Piecewise
+from .piecewise import Piecewise
+from .row_profiles import row_profiles
 from .terms import Terms, decompose, join, tabulate
 from .value import UserFunction, Value
 
 CLASSIFICATION, REGRESSION, NOVELTY = "classification", "regression", "novelty"
-_MOST_ROW_PATTERNS = 20_000  # each distinct row of constants is recognised on its own
 
 
 @dataclass(frozen=True)
@@ -154,8 +154,9 @@ class _UserScalarLoss(UserFunction, ScalarLoss):
         check_row_loss(self, tree, x)
         if any(other is not x for other in tree.variables()):
             raise ValueError(f"{self!r} makes its own variables. Use Loss(lambda v: ...) and v.variable.")
-        found = _row_profiles(tree, x)
-        self.__dict__["profile"] = found[0][0] if found and len(found[0]) == 1 else None
+        found = row_profiles(tree, x)
+        same = found is not None and len(found.profiles) == 1 and not found.origin.any()
+        self.__dict__["profile"] = found.profiles[0] if found and same else None
 
     def formula(self, x: Any, op: Any) -> Any:
         return self.tree(x)
@@ -201,15 +202,17 @@ class Loss(UserFunction, BaseLoss):
 
     def terms(self, rows: Rows, view: Callable[[], Any]) -> Terms | None:
         survey = view()
-        found = _row_profiles(survey.loss, survey.view.f)
+        found = row_profiles(survey.loss, survey.view.f)
         if found is None:
             return None
-        profiles, pattern = found
+        profiles, pattern, origin = found
         order = np.argsort(pattern[rows.index], kind="stable")
         tables, cost = [], rows.cost
         for group in np.split(order, np.flatnonzero(np.diff(pattern[rows.index[order]])) + 1):
             profile, ones = profiles[pattern[rows.index[group[0]]]], np.ones(len(group))
-            tables.append(tabulate(profile, rows.index[group], ones, -rows.shift * ones, cost[group]))
+            tables.append(
+                tabulate(profile, rows.index[group], ones, origin[rows.index[group]] - rows.shift, cost[group])
+            )
         return join(tables)
 
 
@@ -223,24 +226,6 @@ class NoLoss(BaseLoss):
         import cvxpy as cp
 
         return cp.Constant(np.zeros(v.f.shape))
-
-
-def _row_profiles(tree: Expression, x: Expression) -> tuple[list[Piecewise], Array] | None:
-    """The distinct piecewise quadratics among the tree's entries, and which one each entry is."""
-    if not trees.is_elementwise(tree, x):
-        return None
-    nodes = list(trees.constants(tree))
-    table = np.column_stack([np.zeros(x.size), *(np.broadcast_to(trees.fixed_value(c), x.shape) for c in nodes)])
-    if not np.isfinite(table).all():
-        raise ValueError(f"The loss {tree} holds a constant that is NaN or infinite.")
-    patterns, pattern = np.unique(table, axis=0, return_inverse=True)
-    if len(patterns) > _MOST_ROW_PATTERNS:
-        return None
-    try:
-        numbers = (dict(zip(map(id, nodes), row[1:], strict=True)) for row in patterns)
-        return [trees.as_piecewise(tree, row) for row in numbers], pattern.ravel()
-    except NotPiecewiseError:
-        return None
 
 
 def check_row_loss(loss: BaseLoss, tree: Any, x: Expression) -> None:

@@ -67,7 +67,10 @@ class UserFunction(Value):
 
     def tree(self, argument: Any) -> Any:
         """What the function makes of a cvxpy argument."""
-        return as_written(self.evaluate(argument))
+        try:
+            return as_written(self.evaluate(argument))
+        except NotImplementedError as error:  # cvxpy's answer to < and >, among others
+            raise ValueError(f"cvxpy cannot express {self!r}: {error}") from error
 
     def parameters(self) -> dict[str, Any]:
         return dict(self._parameters)

@@ -18,7 +18,7 @@ _CASES: dict[str, dict[str, Any]] = {
 
 def boundary(solution: Solution, X: Any, y: Any = None, ax: Axes = None, resolution: int = 200) -> Axes:
     """The boundary and margins over two features, or a regression over one, with the training rows by KKT case."""
-    task, points = solution.predictor.task, dense(as_matrix(X))
+    task, points = _task(solution), dense(as_matrix(X))
     shape = (len(solution.alpha), 1 if task == REGRESSION else 2)
     if solution.predictor.kernel.precomputed:
         raise ValueError("A precomputed kernel has no values between the rows. Use Kernel(function).")
@@ -47,7 +47,7 @@ def alpha_against_margin(solution: Solution, y: Any = None, ax: Axes = None) -> 
 
     ``y`` colours the classes. A regression needs it, and is drawn against the residual.
     """
-    task, values = solution.predictor.task, np.asarray(solution.margin, float)
+    task, values = _task(solution), np.asarray(solution.margin, float)
     if (y is not None or task == REGRESSION) and np.size(y) * (y is not None) != len(values):
         raise ValueError(f"y must hold the targets of the {len(values)} training rows.")
     ax = axes_or_new(ax)
@@ -57,6 +57,15 @@ def alpha_against_margin(solution: Solution, y: Any = None, ax: Axes = None) -> 
     _draw_rows(ax, solution, values, np.asarray(solution.alpha, float), y)
     name = {CLASSIFICATION: r"margin $y\,f(x)$", NOVELTY: "$f(x)$", REGRESSION: "residual $y - f(x)$"}[task]
     return finish(ax, name, r"multiplier $\alpha$")
+
+
+def _task(solution: Solution) -> str:
+    if not isinstance(solution, Solution):
+        raise ValueError(
+            f"This plot takes a Solution, not a {type(solution).__name__}. Use svm.solve(X, y), or one of the "
+            "solutions_ of a fitted SVMClassifier or SVMRegressor."
+        )
+    return solution.predictor.task
 
 
 def _span(values: Array, resolution: int) -> Array:

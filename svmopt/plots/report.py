@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from ..cross_checking import CrossCheck, Row
+from ..io.disk import replacing
 
 _COLUMNS = {
     "primal": ("Primal p", "#.10g"), "dual": ("Dual d", "#.10g"), "relative_gap": ("Gap", ".1e"),
@@ -61,6 +62,8 @@ residuals. <b>Distance</b> is the largest difference from the other certified ro
 
 def write_report(check: CrossCheck, path: str | os.PathLike[str], title: str = "Cross-check") -> Path:
     """Write the page to ``path``. Names from the data and the declaration appear as text."""
+    if not isinstance(check, CrossCheck):
+        raise ValueError(f"write_report takes the result of cross_check, not a {type(check).__name__}.")
     page = _PAGE.format(
         title=html.escape(str(title)),
         svm=html.escape(repr(check.svm)),
@@ -71,7 +74,8 @@ def write_report(check: CrossCheck, path: str | os.PathLike[str], title: str = "
         rows="\n".join(map(_table_row, check.rows)),
         certificates="\n".join(map(_certificate, check.rows)),
     )
-    Path(path).write_bytes(page.encode(errors="replace"))
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
     return Path(path)
 
 

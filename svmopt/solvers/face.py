@@ -6,7 +6,9 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.linalg.lapack import dtrtrs
 
-from ..canonical.spaces import pivoted_cholesky
+from ..canonical.cholesky import pivoted_cholesky
+from ..canonical.linear_loops import gather
+from ..canonical.threads import interruptibly
 from ..model.arrays import EPS, Array
 
 
@@ -82,14 +84,16 @@ class Face:
         lengths = np.linalg.norm(rows, axis=1)
         sizes = np.maximum(lengths[: len(rest)] + lengths[len(rest) :] @ np.abs(T), 1e-300)
         by_size = np.argsort(-np.abs(reduced).max(axis=0))  # with large features first, small ones keep digits
-        Q, R, order = qr((reduced[:, by_size] / sizes[:, None]).T, mode="economic", pivoting=True, check_finite=False)
+        unit = (reduced[:, by_size] / sizes[:, None]).T
+        Q, R, order = interruptibly(lambda: qr(unit, mode="economic", pivoting=True, check_finite=False), len(rest))
         rank = _rank(R, np.ones(len(rest)))
         self.Q = Q[np.argsort(by_size)[: patch.rows.shape[1]], :rank]
         return R[:rank] * sizes[order], order
 
     def _factor_gram(self, rest: Array, T: Array) -> tuple[Array, Array]:
         K, d, reference = self.patch.rows, self.patch.d, self.reference
-        H, among = K[rest][:, rest], K[np.ix_(reference, reference)] + np.diag(d[reference])
+        H, among = np.empty((len(rest), len(rest))), K[np.ix_(reference, reference)] + np.diag(d[reference])
+        gather(K, rest, rest, H)
         H.flat[:: len(H) + 1] += d[rest]
         sizes = np.abs(H.diagonal()) + np.abs(among.diagonal()) @ T**2
         cross = K[reference][:, rest] - among @ T / 2

@@ -13,7 +13,7 @@ from ..canonical.box_qp import Point
 from ..canonical.data import merge_duplicates
 from ..canonical.instance import Instance
 from ..canonical.threads import threads
-from ..errors import NotCertifiedError, NotConvexError, TooLargeError, UnsupportedSolverError
+from ..errors import NotAKernelError, NotCertifiedError, NotConvexError, TooLargeError, UnsupportedSolverError
 from ..options import Options
 from ..routes import NATIVE, choose_route, default_form
 from ..solution import Solution, Trace
@@ -122,8 +122,9 @@ def _check_kernels(instance: Instance, options: Options) -> tuple[str, ...] | No
     """What remains assumed about the kernels, or None for an indefinite one that the caller allows."""
     try:
         return require_psd(instance)
-    except NotConvexError:
-        if options.allow_indefinite and instance.obstacle is None and options.solver in ("auto", "smo"):
+    except NotConvexError as error:
+        allowed = options.allow_indefinite and not isinstance(error, NotAKernelError)
+        if allowed and instance.obstacle is None and options.solver in ("auto", "smo"):
             return None
         raise
 
@@ -171,7 +172,7 @@ def conclude(search: Search, whole: Instance | None = None, new_row: np.ndarray 
         instance, answer, certificate, solver=best.solver, form=best.form, polished=best.polished,
         iterations=run.iterations, seconds=run.seconds, trace=Trace(search.trace) if search.options.trace else None,
     )  # fmt: skip
-    solution = replace(solution, **getattr(best, "fractions", {}))  # from the exact solver
+    solution = replace(solution, **best.fractions)
     if certificate.ok or search.stationary or not search.options.strict:
         return solution
     raise NotCertifiedError(f"{_cause(search)}\n{certificate}", solution)
@@ -183,7 +184,7 @@ def _cause(search: Search) -> str:
     if limit := search.run.limit_reached:
         return f"{search.best.solver} reached {limit} first. Raise it, or pass strict=False to keep the point."
     if search.best.solver == "sgd":
-        return "sgd converges too slowly for this tolerance. Pass strict=False to keep its point, or a larger tol."
+        return "sgd converges too slowly for this tolerance. Use a larger tol, or keep its point with strict=False."
     if search.instance.obstacle is not None and math.isinf(certificate.kkt.primal_feasibility):
         return (
             "The point lies outside a constraint, or outside the domain of an atom such as power or log. "

@@ -1,7 +1,6 @@
 """Running the exact solver, and certifying its point in the same arithmetic."""
 
 import math
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -18,11 +17,6 @@ from ..verification.witness import infeasibility_error, is_ray
 from .search import Candidate, Search
 
 ROUNDED = "the kernel is its float64 Gram matrix, taken as exact and as positive semidefinite"
-
-
-@dataclass(frozen=True, eq=False)
-class ExactCandidate(Candidate):
-    fractions: dict[str, Any] = field(default_factory=dict)  # the Solution's fields that are exact
 
 
 def solve_exactly(search: Search) -> None:
@@ -51,7 +45,7 @@ def solve_exactly(search: Search) -> None:
         _trace(search, certificate)
     answer, fractions = _answer(qp, method.beta, method.u)
     point = to_point(instance, answer)
-    search.best = ExactCandidate(certificate, lambda: answer, point, search.solver, search.form, fractions=fractions)
+    search.best = Candidate(certificate, lambda: answer, point, search.solver, search.form, fractions=fractions)
 
 
 def _feasible(qp: RationalQP) -> Array:

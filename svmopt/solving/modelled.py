@@ -13,7 +13,7 @@ from ..solvers import backends
 from ..solvers.active_set import polishing_work, snap
 from ..solvers.backends import SolverFailedError
 from ..solvers.newton import Newton
-from ..verification.conic_model import examine_constant_model, examine_model
+from ..verification.conic_model import examine_lossless, examine_model
 from .diagnosis import diagnose
 from .search import Candidate, Search
 
@@ -34,7 +34,7 @@ def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
             if options.strict and options.polish and not search.run.limit_reached:
                 _polish(search, candidate)
         elif not search.ok and options.strict:
-            _try_constant_model(search, forms, candidate.answer())
+            _try_lossless(search, forms, candidate.answer())
         if search.over:
             return
 
@@ -140,7 +140,7 @@ def judge_conic(search: Search, forms: Forms, answer: Answer, x: Any, z: Any) ->
     return Candidate(certificate, lambda: answer, None, search.solver, search.form)
 
 
-def _try_constant_model(search: Search, forms: Forms, found: Answer) -> None:
-    """An optimum of 0 has no relative gap, so only an exact point with w = 0 can pass."""
-    if (zero := examine_constant_model(forms.primal, found, search.options.tol)) is not None:
+def _try_lossless(search: Search, forms: Forms, found: Answer) -> None:
+    """An optimum of 0 has no relative gap, so only a model that costs exactly nothing can pass."""
+    if (zero := examine_lossless(forms.primal, found, search.options.tol)) is not None:
         search.offer(Candidate(zero[0], lambda: zero[1], None, search.solver, search.form, True), "polish")

@@ -1,7 +1,8 @@
 """The state of one solve: its budget, its trace and the best candidate so far."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ..canonical.answer import Answer, to_answer
 from ..canonical.box_qp import Point
@@ -24,6 +25,7 @@ class Candidate:
     solver: str
     form: str
     polished: bool = False
+    fractions: dict[str, Any] = field(default_factory=dict)  # the Solution's fields that are known exactly
 
     @property
     def error(self) -> float:

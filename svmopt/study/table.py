@@ -45,9 +45,7 @@ def as_frame(records: Iterable[Record], columns: list[str]) -> pd.DataFrame:
 
 def read_table(path: Any) -> pd.DataFrame:
     """A study's table, with its text as it was before it was guarded for spreadsheets."""
-    frame = pd.read_csv(
-        path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    frame = pd.read_csv(path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""])
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = frame[name].map(lambda x: x.removeprefix("'") if isinstance(x, str) else x)
     return frame

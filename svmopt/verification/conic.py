@@ -39,7 +39,7 @@ def examine_conic(
     dual_rounding = rounding[1] + 4 * EPS * unit * (abs(program.offset) + square + np.abs(program.b) @ np.abs(feasible))
     dual_rounding += breach.hidden
     primal = value + breach.hidden + rounding[0]
-    primal += charge_for(breach.charge, breach.worst, breach.tight, (primal, dual), tol)
+    primal += charge_for(breach.charge, breach.worst, breach.tight, (primal, dual - dual_rounding), tol)
     if breach.worst > tol or (breach.worst and primal < dual - dual_rounding):  # the charge fell short
         primal = math.inf
 

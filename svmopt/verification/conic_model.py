@@ -60,19 +60,24 @@ def examine_model(
 
 
 @np.errstate(all="ignore")
-def examine_constant_model(primal: Any, near: Answer, tol: float) -> tuple[Certificate, Answer] | None:
-    """A feasible model with w = 0 that costs nothing, which is optimal if the objective is never negative."""
+def examine_lossless(primal: Any, near: Answer, tol: float) -> tuple[Certificate, Answer] | None:
+    """A feasible model that costs nothing, which is optimal if the objective is never negative.
+
+    It is sought among the constant models, and among multiples of ``near``.
+    """
     instance = primal.instance
     if not primal.never_negative:
         return None
-    targets = instance.data.y[instance.rows] - instance.shift
-    for b in (near.b, 0.0, (targets.min() + targets.max()) / 2) if instance.svm.has_intercept else (0.0,):
-        zero = _scaled(instance, near, 0.0)
-        multipliers = [[0 * x for x in group] for group in near.multipliers or ()]
-        answer = replace(zero, b=float(b), values=zero.values + b, alpha=0 * near.alpha, multipliers=multipliers)
-        primal.adopt(answer)
+    multipliers = [[0 * x for x in group] for group in near.multipliers or ()]
+    near, targets = replace(near, alpha=0 * near.alpha, multipliers=multipliers), instance.data.y[instance.rows]
+    zero, middle = _scaled(instance, near, 0.0), (targets.min() + targets.max()) / 2 - instance.shift
+    assert zero.values is not None
+    levels = (near.b, 0.0, middle) if instance.svm.has_intercept else (0.0,)
+    constants = [replace(zero, b=float(b), values=zero.values + b) for b in levels]
+    for answer in [*constants, *(_scaled(instance, near, factor) for factor in (1, 2))]:
+        on_primal = _rounding(primal, answer)[0]
         if primal.objective.value == 0 and _hold([*primal.own_constraints, *domain(primal.objective)]):
-            return Certificate.judge(0.0, 0.0, KKT(0.0, 0.0, 0.0, 0.0), tol, assumptions=(ZERO,)), answer
+            return Certificate(True, on_primal, 0.0, on_primal, 0.0, KKT(0.0, 0.0, 0.0, 0.0), tol, (ZERO,)), answer
     return None
 
 

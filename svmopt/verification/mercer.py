@@ -7,14 +7,15 @@ import numpy as np
 
 from ..canonical.instance import Instance
 from ..canonical.spaces import KernelSpace
-from ..canonical.threads import threads
-from ..errors import NotConvexError
+from ..canonical.threads import interruptibly, threads
+from ..errors import NotAKernelError, NotConvexError
 from ..model.arrays import EPS, Array, as_matrix
 from ..model.kernel_algebra import BaseKernel
 from ..model.kernels import Kernel
 
 _LARGEST_FACTORED = 5000
 _LANCZOS_STEPS = 40
+_GROSS = 1e-4  # an asymmetry that not even float32 explains
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class MercerCheck:
     lowest_eigenvalue: float
     symmetric: bool
     exact: bool
+    asymmetry: float  # the largest entry of |K - K'| over that of |K|
 
     def __bool__(self) -> bool:
         return self.ok
@@ -56,21 +58,19 @@ def _require_psd_on(space: KernelSpace, points: Array) -> tuple[str, ...]:
         return ()
     check = _check(space, points, report_eigenvalue=False)
     if not check.symmetric:
-        raise NotConvexError(f"{space.kernel!r} is not symmetric on this data. Use (K + K.T) / 2.")
+        error = NotAKernelError if check.asymmetry > _GROSS else NotConvexError
+        raise error(f"{space.kernel!r} is not symmetric on this data. Use (K + K.T) / 2.")
     if not check.ok:
         raise NotConvexError(
             f"{space.kernel!r} is not positive semidefinite on this data: its lowest eigenvalue is "
-            f"{check.lowest_eigenvalue:.3g}, so the problem is not convex and nothing can be proved. Choose other "
-            "parameters or another kernel, compute it in float64, or use kernel.clipped(X) to drop the negative "
-            "eigenvalues."
+            f"{check.lowest_eigenvalue:.3g} or less, so the problem is not convex and nothing can be proved. Choose "
+            "other parameters or another kernel, compute it in float64, or use kernel.clipped(X) to drop the "
+            "negative eigenvalues."
         )
     return () if check.exact else ("the kernel is positive semidefinite, which a Lanczos test did not refute",)
 
 
 def _check(space: KernelSpace, points: Array, report_eigenvalue: bool) -> MercerCheck:
-    from scipy.linalg import eigvalsh
-    from scipy.linalg.lapack import dpotrf
-
     n = len(points)
     exact = n <= _LARGEST_FACTORED
     if space.size <= _LARGEST_FACTORED:
@@ -78,15 +78,27 @@ def _check(space: KernelSpace, points: Array, report_eigenvalue: bool) -> Mercer
     sample = points if exact else points[:: -(-n // 2000)]
     K = space.block(sample, sample)
     largest = np.abs(K).max()
-    symmetric = bool(np.abs(K - K.T).max() <= 1e-11 * largest)
+    asymmetry = float(np.abs(K - K.T).max() / (largest or 1))
+    symmetric = asymmetry <= 1e-11
     # Entries that are right to a few ulps can move an eigenvalue by this much.
     allowance = 16 * EPS * (n + 16) * largest
     K = (K + K.T) / 2
-    factored = not largest or dpotrf(K + allowance * np.eye(len(K)), overwrite_a=True)[1] == 0
-    lowest = float(eigvalsh(K, subset_by_index=(0, 0))[0]) if report_eigenvalue or not factored else 0.0
+    factored = not largest or interruptibly(lambda: _is_definite(K + allowance * np.eye(len(K))), len(K))
+    # A few passes show a clearly negative eigenvalue, and spare finding them all.
+    lowest = 0.0 if factored or len(K) < 1000 else _lowest_ritz_value(space, sample)
+    if report_eigenvalue or (not factored and lowest >= -allowance):
+        lowest = float(interruptibly(lambda: np.linalg.eigvalsh(K), len(K))[0])
     if not exact and (factored or report_eigenvalue):
         lowest = min(lowest, _lowest_ritz_value(space, points))
-    return MercerCheck(symmetric and lowest >= -allowance, lowest, symmetric, exact)
+    return MercerCheck(symmetric and bool(lowest >= -allowance), lowest, symmetric, exact, asymmetry)
+
+
+def _is_definite(K: Array) -> bool:
+    try:
+        np.linalg.cholesky(K)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _lowest_ritz_value(space: KernelSpace, points: Array) -> float:

@@ -63,7 +63,8 @@ def _shrink(qp: BoxQP, beta: Array) -> Array | None:
     if not count or qp.space.features.shape[1]:
         return np.zeros(len(beta)) if may_shrink else None
     others = qp.take(np.arange(len(beta) - count))
-    rest = repair(replace(others, E=np.ascontiguousarray(others.E[:, :-count]), r=qp.r[:-count]), beta[:-count])
+    reduced = replace(others, E=np.ascontiguousarray(others.E[:, :-count]), r=qp.r[:-count], summands=None)
+    rest = repair(reduced, beta[:-count])
     if rest is None:
         return None
     own = imbalance(others, rest)[0][-count:]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..canonical.box_qp import BoxQP
-from ..canonical.spaces import pivoted_cholesky
+from ..canonical.cholesky import pivoted_cholesky
 from ..model.arrays import EPS, Array
 from .cancellation import are_dependent
 
