@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .canonical.centring import subtract_row
 from .canonical.data import feature_names
-from .canonical.instance import subtract_row
 from .canonical.threads import threads
 from .canonical.tiles import make_tiles
 from .model.arrays import Array, Matrix, as_matrix

@@ -75,6 +75,13 @@ def _weights(sample_weight: Any, n: int) -> Array:
     return weights
 
 
+def task_of(svm: Declaration, y: Array | None) -> str:
+    """The loss's own task, or else the one that the labels suggest."""
+    if svm.loss.task is not None or y is None:
+        return svm.loss.task or NOVELTY
+    return REGRESSION if y.dtype.kind in "fiu" and len(np.unique(y)) != 2 else CLASSIFICATION
+
+
 def _targets(svm: Declaration, y: Any, weights: Array) -> tuple[str, Array, Array | None]:
     n, task = len(weights), svm.loss.task
     if task == NOVELTY or (task is None and y is None):
@@ -93,7 +100,7 @@ def _targets(svm: Declaration, y: Any, weights: Array) -> tuple[str, Array, Arra
         classes = np.unique(labels if weights.all() else labels[weights > 0])
     except TypeError:
         raise ValueError("y mixes labels that cannot be ordered, such as numbers and text.") from None
-    if task is None and len(classes) != 2 and labels.dtype.kind in "fiu":
+    if task_of(svm, classes) == REGRESSION:
         return REGRESSION, row_numbers(y, "y", n).copy(), None
     if len(classes) == 1:
         among = "" if weights.all() else " among the rows with a positive weight"

@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, rational, stack
+from ..model.arrays import Array, Matrix, dense, stack
 from ..model.catalogue import Quantile
 from ..model.declaration import Declaration
 from ..model.losses import REGRESSION, Rows
 from ..model.penalties import L2
 from ..model.terms import Terms, join
 from .box_qp import BoxQP
+from .centring import centre_of, offsets, subtract_row
 from .curve import Curve
 from .data import Data
-from .spaces import ExtendedSpace, KernelSpace, LinearSpace, SummedSpace
+from .spaces import ExtendedSpace, KernelSpace, LinearSpace, Space, SummedSpace
 
 if TYPE_CHECKING:
     from .linear_constraints import LinearConstraints
     from .view import Survey
 
 _WIDEST_L1 = 400  # the L1 penalty makes every feature a dense column of E
-_OFFSET = 4  # spreads from zero at which a column is centred
 
 
 class Instance:
@@ -35,8 +35,8 @@ class Instance:
         self.penalty = svm.penalty.weights(data.X.shape[1])
         # Moving the origin of X or y is absorbed by b, unless b has a price of its own.
         movable = svm.has_intercept and not svm.loss.owns_intercept
-        self.shift = _offset(data.y[self.rows, None])[0] if movable and data.task == REGRESSION else 0.0
-        self.centre = _centre(data.X, self.rows) if movable and self.linear else None
+        self.shift = offsets(data.y[self.rows, None])[0] if movable and data.task == REGRESSION else 0.0
+        self.centre = centre_of(data.X, self.rows) if movable and self.linear else None
         if self.centre is not None and not self.centre.any():
             self.centre = None
 
@@ -45,9 +45,6 @@ class Instance:
         from .view import survey
 
         return survey(self.svm, self.data)
-
-    def centred(self, X: Matrix) -> Matrix:
-        return subtract_row(X, self.centre)
 
     @cached_property
     def points(self) -> Matrix:
@@ -61,10 +58,15 @@ class Instance:
         key = self.svm.kernel, self.centre is None
         if self.points is self.data.X and self.shared.get("key") == key:
             return self.shared["space"]
-        space = LinearSpace(self.centred(self.points)) if self.linear else KernelSpace(self.svm.kernel, self.points)
+        space = self._new_space()
         if self.points is self.data.X:
             self.shared.update(key=key, space=space)
         return space
+
+    def _new_space(self) -> Space:
+        if self.linear:
+            return LinearSpace(subtract_row(self.points, self.centre))
+        return KernelSpace(self.svm.kernel, self.points)
 
     @cached_property
     def constraints(self) -> "LinearConstraints | None":
@@ -140,7 +142,8 @@ class Instance:
         (loss, curve), space = self._loss_terms, self.base_space
         tables, extra = [loss], list[Matrix]()
         if self.svm.constraints:
-            table, directions, summands = self._constraint_terms()
+            assert self.constraints is not None
+            table, directions, summands = self.constraints.terms(self.n, space.features, self.centre, self.shift)
             tables.append(table)
             extra.append(directions)
         if self.penalty[1]:
@@ -181,24 +184,6 @@ class Instance:
         """The names of the first entries of u. If ``w_is_free``, w follows them."""
         return self._assembled[1]
 
-    def _constraint_terms(self) -> tuple[Terms, Matrix, Matrix]:
-        """The constraints' terms, each one's g, and the size of its summands. With a kernel, g combines points."""
-        rows = self.constraints
-        assert rows is not None
-        count, g = len(rows.bound), rows.on_values
-        e = np.array([math.fsum(row) for row in np.split(g.data, g.indptr[1:])[:-1]]) + rows.on_b
-        # A centred attribute sums to zero only up to rounding. Left in, that would tie it to the intercept.
-        e[np.abs(e) <= 64 * EPS * (abs(g).sum(axis=1) + np.abs(rows.on_b))] = 0
-        summands = None
-        if self.linear:
-            g, summands = g @ self.base_space.features, abs(g) @ abs(self.base_space.features)
-            g = g * (abs(g) > 2 * EPS * summands) + rows.on_w  # nor may what is left of equal rows constrain w
-            g = g if is_sparse(self.data.X) else dense(g)
-            g = subtract_row(g, self.centre, rows.on_b)
-        lo, ones = np.where(rows.equal, -np.inf, 0), np.ones(count)
-        t = (rational(rows.bound) - rational(self.shift) * rational(e)).astype(float) if self.shift else rows.bound
-        return Terms(self.n + np.arange(count), t, lo, np.inf * ones, 0 * ones, ones, {"b": e}), g, summands
-
     def _absolute_terms(self, first_point: int) -> Terms:
         assert self.penalty is not None
         ones = np.ones(self.data.X.shape[1])
@@ -220,35 +205,6 @@ class Instance:
         if not self.svm.reads_view:
             return [(space, self.rows) for space in spaces]
         return [(space, space.everything) for space in spaces + self.survey.view.function_spaces]
-
-
-def subtract_row(X: Matrix, row: Array | None, times: Array | None = None) -> Matrix:
-    """X less ``row``, or a multiple of it. A sparse X stays sparse in the columns where ``row`` is zero."""
-    if row is None:
-        return X
-    if not is_sparse(X):
-        return X - (row if times is None else np.outer(times, row))
-    from scipy.sparse import csr_array
-
-    return X - csr_array(np.ones((X.shape[0], 1)) if times is None else times[:, None]) @ csr_array(row[None])
-
-
-def _centre(X: Matrix, rows: Array) -> Array:
-    sample = X[rows[:: max(len(rows) // 64, 1)]]
-    if not is_sparse(sample):
-        return _offset(sample)
-    centre = np.zeros(X.shape[1])
-    if len(full := np.flatnonzero(np.bincount(sample.indices) > sample.shape[0] / 2)):
-        centre[full] = _offset(dense(sample[:, full]))
-    return centre
-
-
-def _offset(sample: Array) -> Array:
-    """For each column, a typical value if it lies far from zero for its spread, and otherwise 0."""
-    sample = np.sort(sample[:: max(len(sample) // 64, 1)], axis=0)
-    trimmed = len(sample) // 20
-    middle, spread = sample[len(sample) // 2], sample[-1 - trimmed] - sample[trimmed]
-    return np.where(np.abs(middle) > _OFFSET * spread, middle, 0.0)
 
 
 def _identity(size: int) -> Matrix:

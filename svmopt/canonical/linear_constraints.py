@@ -9,8 +9,10 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ..model.arrays import Array, Expression, Matrix
+from ..model.arrays import EPS, Array, Expression, Matrix, dense, is_sparse, rational
+from ..model.terms import Terms
 from ..model.trees import fixed_value, is_fixed, kinds
+from .centring import subtract_row
 from .view import Survey
 
 _MOST_PIECES = 64
@@ -28,6 +30,23 @@ class LinearConstraints:
     folded: Array  # an equality that the user wrote as abs(x) <= 0, whose price is |beta|
     entry: Array  # which entry of all the user's constraints, laid end to end, the row belongs to
     price_signs: Array  # ``price_sign`` of each entry
+
+    def terms(self, first: int, features: Matrix, centre: Array | None, shift: float) -> tuple[Terms, Matrix, Matrix]:
+        """The terms, on the points from ``first`` on; each one's g; and the size of what was summed to get g.
+
+        ``features`` are the centred points. Without them there is a kernel, and g is a combination of points.
+        """
+        g, summands = self.on_values, None
+        e = np.array([math.fsum(row) for row in np.split(g.data, g.indptr[1:])[:-1]]) + self.on_b
+        # A centred attribute sums to zero only up to rounding. Left in, that would tie it to the intercept.
+        e[np.abs(e) <= 64 * EPS * (abs(g).sum(axis=1) + np.abs(self.on_b))] = 0
+        if features is not None:
+            g, summands = g @ features, abs(g) @ abs(features)
+            g = g * (abs(g) > 2 * EPS * summands) + self.on_w  # nor may what is left of equal rows constrain w
+            g = subtract_row(g if is_sparse(features) else dense(g), centre, self.on_b)
+        t = (rational(self.bound) - rational(shift) * rational(e)).astype(float) if shift else self.bound
+        lo, ones = np.where(self.equal, -np.inf, 0), np.ones(len(t))
+        return Terms(first + np.arange(len(t)), t, lo, np.inf * ones, 0 * ones, ones, {"b": e}), g, summands
 
 
 class _NotLinearError(Exception):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..canonical.data import task_of
 from ..estimators.libsvm_forms import PARAMETERS, declare
 from ..io.dataset import Columns, Dataset, ReadOptions
 from ..io.file_model import without_serials
@@ -95,7 +96,7 @@ def _task(svm: SVM, y: Array | None) -> str:
             raise ValueError(f"{svm.loss!r} needs labels. For data without them, use -s 2.")
         return NOVELTY
     numeric, count = y.dtype.kind in "fiu", len(np.unique(y))
-    task = svm.loss.task or (REGRESSION if numeric and count > 2 else CLASSIFICATION)
+    task = task_of(svm, y)
     if task == REGRESSION and not numeric:
         raise ValueError(f"A regression needs numbers as labels, not text such as {y[0].item()!r}.")
     if task == CLASSIFICATION and ((numeric and (y % 1).any()) or count > max(len(y) / 2, 20)):

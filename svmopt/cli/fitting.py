@@ -35,7 +35,7 @@ def fit(args: Namespace, svm: SVM, data: Dataset, task: str, weights: Any, progr
     else:
         model = (estimators.SVMClassifier if task == CLASSIFICATION else estimators.SVMRegressor)(svm)
     model.set_params(tol=args.tol, **({"class_weight": weights} if weights else {}))
-    model._fit_with(X, data.y, **settings)
+    model._fit_with(settings, X, data.y)
     return FileModel(model, data.columns, scaling)
 
 

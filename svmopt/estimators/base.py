@@ -70,11 +70,11 @@ class Estimator(BaseEstimator):
             return self
         return super().set_params(**nested)
 
-    def _fit_with(self, X: Any, y: Any, **overrides: Any) -> None:
+    def _fit_with(self, overrides: Mapping[str, Any], X: Any, y: Any, **more: Any) -> None:
         """``fit``, with options of a solve that scikit-learn's parameters lack."""
         self._overrides = overrides
         try:
-            self.fit(X, y)
+            self.fit(X, y, **more)
         finally:
             del self._overrides
 

@@ -2,24 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn import datasets, model_selection, preprocessing
+from sklearn import datasets, model_selection
 
-from ..canonical.limits import require_memory
 from ..io import read_data
 from ..model.arrays import Array, Matrix, as_matrix, dense, is_sparse
 from .digests import digest
 
-_SCALERS = {
-    "standard": preprocessing.StandardScaler,
-    "minmax": partial(preprocessing.MinMaxScaler, (-1, 1)),
-    "maxabs": preprocessing.MaxAbsScaler,
-}
-SCALINGS = ("none", *_SCALERS)
+SCALINGS = ("none", "standard", "minmax", "maxabs")
 _BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 
 
@@ -73,15 +67,3 @@ def split(data: Dataset, folds: int, fold: int, seed: int, stratified: bool) -> 
             f"Class {labels[counts.argmin()]} has only one row. If y is a quantity, use a regression loss."
         )
     return list(model_selection.StratifiedKFold(folds, shuffle=True, random_state=seed).split(data.X, data.y))[fold]
-
-
-def scaled(train: Matrix, test: Matrix, scaling: str) -> tuple[Matrix, Matrix]:
-    """Both parts under a scaling fitted on the training part."""
-    if scaling == "none":
-        return train, test
-    if scaling != "maxabs":  # the others shift zeros
-        size = 16.0 * (train.shape[0] + test.shape[0]) * train.shape[1]
-        require_memory(size, f"The {scaling} scaling", 'Use scale = "maxabs", which keeps sparse data sparse.')
-        train, test = dense(train), dense(test)
-    scaler = _SCALERS[scaling]()
-    return scaler.fit_transform(train), scaler.transform(test)

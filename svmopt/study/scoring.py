@@ -11,29 +11,18 @@ import numpy as np
 from sklearn import metrics
 from sklearn.exceptions import ConvergenceWarning
 
+from ..canonical.data import task_of
 from ..errors import NotCertifiedError, SVMError
 from ..estimators import SVMClassifier
+from ..io.file_model import Scaling
 from ..model.kernels import RBF, Linear
 from ..model.losses import CLASSIFICATION, NOVELTY, REGRESSION
-from ..options import Options
 from ..solution import Solution
 from ..svm import SVM
-from .datasets import Dataset, scaled, split
+from .datasets import Dataset, split
 from .plan import Cell
 
 _PACKAGES = ("svmopt", "numpy", "scipy", "scikit-learn", "numba", "cvxpy", "osqp", "clarabel")
-
-
-class _OneVsOne(SVMClassifier):
-    """The estimator under the study's own options."""
-
-    def __init__(self, svm: SVM, options: Options) -> None:
-        super().__init__(svm, n_jobs=1)
-        self.options = options
-
-    def _options(self) -> Options:
-        super()._options()
-        return self.options
 
 
 def run_cell(cell: Cell, data: Dataset) -> tuple[str, dict[str, Any]]:
@@ -53,7 +42,7 @@ def failure(error: BaseException) -> dict[str, Any]:
 
 
 def _fit_and_score(cell: Cell, data: Dataset) -> dict[str, Any]:
-    svm, protocol, task = cell.svm, cell.protocol, _task(cell.svm, data)
+    svm, protocol, task = cell.svm, cell.protocol, task_of(cell.svm, data.y)
     fitted, held_out = split(data, protocol.folds, cell.fold, cell.seed, stratified=task == CLASSIFICATION)
     train, test = data.rows(fitted), data.rows(held_out)
     if svm.kernel.precomputed:
@@ -61,11 +50,13 @@ def _fit_and_score(cell: Cell, data: Dataset) -> dict[str, Any]:
             raise ValueError('A precomputed kernel cannot be scaled. Use scale = "none".')
         X, Z = train.X[:, fitted], test.X[:, fitted]
     else:
-        X, Z = scaled(train.X, test.X, protocol.scale)
+        scaling = None if protocol.scale == "none" else Scaling.fit(protocol.scale, train.X)
+        X, Z = (scaling.apply(x) if scaling else x for x in (train.X, test.X))
     _warm_up(cell.solver, svm.kernel.linear)
     options: dict[str, Any] = protocol.options | {"solver": cell.solver, "n_jobs": 1}
     if task == CLASSIFICATION and len(np.unique(np.asarray(train.y))) > 2:
-        model: Any = _OneVsOne(svm, Options(**options)).fit(X, train.y, data=train.side)
+        model: Any = SVMClassifier(svm, n_jobs=1)
+        model._fit_with(options | {"allow_indefinite": False}, X, train.y, data=train.side)
         proof = _proof(model.solutions_)
         if not proof["certified"] and options.get("strict", True):
             return proof | failure(NotCertifiedError("a pair of classes reached max_iter or time_limit first."))
@@ -75,12 +66,6 @@ def _fit_and_score(cell: Cell, data: Dataset) -> dict[str, Any]:
     sizes = {"train_rows": len(fitted), "test_rows": len(held_out)}
     scores = _scores(task, model, Z, test.y) | {"train_score": _scores(task, model, X, train.y)["score"]}
     return proof | sizes | scores | {"status": "ok" if proof["certified"] else "uncertified"}
-
-
-def _task(svm: SVM, data: Dataset) -> str:
-    if svm.loss.task is not None or data.y is None:
-        return svm.loss.task or NOVELTY
-    return REGRESSION if data.y.dtype.kind in "fiu" and len(np.unique(data.y)) != 2 else CLASSIFICATION
 
 
 def _scores(task: str, model: Any, Z: Any, y: Any) -> dict[str, Any]:
