@@ -6,6 +6,7 @@ model's objective, or if it is ok outside its tolerance. So is a claim of infeas
 """
 
 import argparse
+import faulthandler
 import sys
 import warnings
 from decimal import Decimal, localcontext
@@ -92,6 +93,14 @@ def trial(seed, family=None):
     return record | {"faults": record["faults"] + sorted({f"{x.filename}:{x.lineno}: {x.message}" for x in caught})}
 
 
+def watched(seed, family):
+    """``trial``, but a hang ends the run with a traceback."""
+    faulthandler.dump_traceback_later(120, exit=True)
+    record = trial(seed, family)
+    faulthandler.cancel_dump_traceback_later()
+    return record
+
+
 def examine(seed, family):
     """One problem's record. The seed decides its data, what is tried on it and, unless that is given, its family."""
     random, family = np.random.default_rng(seed), family or list(FAMILIES)[seed % len(FAMILIES)]
@@ -132,7 +141,7 @@ def main():
     arguments = parser.parse_args()
     records = []
     seeds = range(arguments.seed, arguments.seed + arguments.count)
-    for record in Parallel(arguments.jobs, return_as="generator")(delayed(trial)(x, arguments.family) for x in seeds):
+    for record in Parallel(arguments.jobs, return_as="generator")(delayed(watched)(x, arguments.family) for x in seeds):
         records.append(record)
         listed = arguments.refusals and record["outcome"].startswith("refused")
         for line in record["faults"] + [record["outcome"]] * listed:

@@ -158,4 +158,4 @@ def _against_conic_dual(instance: Instance, answer: Answer, has_b: bool, options
     result = solve_program(forms.program, 1, search.run, {})
     forms.program.unpack(x := np.array(result.x), z := np.array(result.z))
     b = _centred_intercept(instance, answer.b, answer.w) if has_b else forms.primal.answer().b
-    return examine_model(forms.primal, forms.program, replace(answer, b=b), x, z, options.tol)[0]
+    return examine_model(forms.primal, forms.program, replace(answer, b=b), x, z, options.tol, keep_model=True)[0]

@@ -106,3 +106,38 @@ def test_an_affine_constraint_without_a_plain_gradient(spelling):
 def test_a_conic_optimum_of_zero(svm, targets):
     certificate = svm.solve(X, targets).certificate
     assert certificate.dual == 0 <= certificate.primal < 1e-20 and "optimum is 0" in certificate.assumptions[0]
+
+
+@pytest.mark.parametrize(("copies", "others"), [(1, [lambda v: v.norm <= 100]), (600, [])])
+def test_a_wedge_is_seen_among_other_constraints(copies, others):
+    def wedge(angle):
+        return lambda v: np.repeat([[1, -angle, 0, 0], [-1, -angle, 0, 0]], copies, axis=0) @ v.w >= 0
+
+    flat = so.SVM(constraints=[wedge(0.0)]).solve(X, Y)
+    certificate = so.certify(so.SVM(constraints=[wedge(1e-9), *others]), X, Y, flat.alpha, flat.b, flat.w)
+    assert not certificate.ok and certificate.primal >= by_hand(lambda w: [w[0] == 0, w[1] <= 0]) > 1.1 * flat.objective
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_constraints_that_leave_only_a_constant(route):
+    falling = so.SVM(kernel=so.Polynomial(2), constraints=[so.Monotonic(0, False)], extra_cost=ROUTES[route])
+    assert falling.solve(X[:, :1], Y).objective == pytest.approx(2 * min((Y > 0).sum(), (Y < 0).sum()), rel=1e-6)
+    pinned = so.SVM(so.Logistic(), intercept=False, constraints=[lambda v: v.f >= 0], extra_cost=ROUTES[route])
+    assert pinned.solve(X, Y).objective == pytest.approx(40 * math.log(2), rel=1e-6)
+
+
+@pytest.mark.parametrize("slope", [1, 1e-10])
+@pytest.mark.parametrize("nonneg", [False, True])
+def test_a_gentle_endless_slope_is_unbounded(slope, nonneg):
+    with pytest.raises(so.UnboundedError):
+        so.SVM(extra_cost=lambda v: -slope * v.variable("t", nonneg=nonneg)).solve(X, Y)
+
+
+def test_an_infeasible_problem_is_not_called_unbounded():
+    with pytest.raises(so.InfeasibleError):
+        so.SVM(extra_cost=lambda v: -v.variable("t"), constraints=[lambda v: [v.norm <= 1, v.w[0] >= 1.1]]).solve(X, Y)
+
+
+def test_a_far_optimum_gets_no_false_lower_bound():
+    svm = so.SVM(extra_cost=lambda v: 1e-6 * v.variable("t") - cp.sqrt(v.variable("t")))
+    assert svm.solve(X, Y, strict=False).certificate.dual <= by_hand() - 250_000

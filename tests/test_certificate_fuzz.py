@@ -55,6 +55,8 @@ HARDEST = {
     "wedge at an offset": (304546, "narrow constraints"),
     "tight and refused": (300298, "narrow constraints"),
     "conic tube a last digit too thin": (300105, "conic"),
+    "rescaling across a dear kink": (400746, "narrow constraints"),
+    "a step that overflows": (402310, "narrow constraints"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..model.arrays import Array, Matrix, dense, stack
-from ..model.catalogue import Quantile
 from ..model.declaration import Declaration
 from ..model.losses import REGRESSION, Rows
-from ..model.penalties import L2
 from ..model.terms import Terms, join
 from .box_qp import BoxQP
 from .centring import centre_of, offsets, subtract_row
@@ -93,6 +91,10 @@ class Instance:
         return Terms(index, origin, *curve.slope_range(), np.zeros(len(index)), direction, columns), curve
 
     @property
+    def has_loss_terms(self) -> bool:
+        return self._loss_terms is not None
+
+    @property
     def label_signs(self) -> Array:
         """What turns a row's coefficient into its alpha: y in classification, and otherwise 1."""
         return np.ones(self.n) if self.data.task == REGRESSION else self.data.y
@@ -109,7 +111,7 @@ class Instance:
     @cached_property
     def obstacle(self) -> str | None:
         """Why there is no box QP, or None if there is one."""
-        if self._loss_terms is None:
+        if not self.has_loss_terms:
             return "the loss is not a function of each row's decision value that svmopt can conjugate"
         if self.penalty is None:
             return "the penalty is not a mix of |w|^2 and |w|_1"
@@ -120,21 +122,6 @@ class Instance:
         if self.svm.constraints and self.constraints is None:
             return "a constraint is not linear in f, w, b and v.at(Z)"
         return None
-
-    @cached_property
-    def linear_part(self) -> "Instance":
-        """A problem with a box QP, and with this one's constraints and hard margin if they are linear."""
-        svm, linear = self.svm, self.svm.constraints and self.constraints is not None
-        plain = svm.replace(penalty=L2(), extra_cost=None, constraints=svm.constraints if linear else ())
-        if not (svm.loss.owns_intercept or (math.isinf(svm.C) and self._loss_terms is not None)):
-            plain = plain.replace(loss=Quantile(0.5), C=1.0)  # it forbids nothing
-        return Instance(plain, self.data, self.shared)
-
-    @property
-    def is_polyhedral(self) -> bool:
-        """Whether ``linear_part`` leaves out no constraint and no hard margin."""
-        plain = self.linear_part.svm
-        return len(plain.constraints) == len(self.svm.constraints) and math.isinf(plain.C) == math.isinf(self.svm.C)
 
     @cached_property
     def _assembled(self) -> tuple[BoxQP, list[str]]:

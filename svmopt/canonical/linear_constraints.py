@@ -53,20 +53,22 @@ class _NotLinearError(Exception):
     pass
 
 
-def linearise(survey: Survey) -> LinearConstraints | None:
-    """None if some constraint is not a finite set of linear ones."""
+def linearise(survey: Survey, skip_others: bool = False) -> LinearConstraints | None:
+    """None if some constraint is not a finite set of linear ones, unless those are skipped."""
     view = survey.view
     variables = [view.f, *(placeholder for _, placeholder in survey.probes), survey.w, view.b]
     known = {x.id for x in variables if x.variables()}
     blocks, table = [sparse.csr_array((0, sum(x.size for x in variables)))], [np.zeros((4, 0))]
     signs = list[float]()
     for constraint in (c for group in survey.constraints for c in group):
-        if not {x.id for x in constraint.variables()} <= known or not kinds(constraint) & {"Equality", "Inequality"}:
-            return None
         try:
+            if not ({x.id for x in constraint.variables()} <= known and kinds(constraint) & {"Equality", "Inequality"}):
+                raise _NotLinearError
             pieces = [_coefficients(piece, variables) for piece in _pieces(constraint.expr, 1)]
         except _NotLinearError:
-            return None
+            if not skip_others:
+                return None
+            pieces = []
         folded = len(pieces) == 2 and _opposite(*pieces)
         for matrix, constant in pieces[:1] if folded else pieces:
             blocks.append(-matrix)

@@ -124,6 +124,9 @@ def _raise_if_interrupted(details: Any) -> None:
         raise KeyboardInterrupt
 
 
-def solve_program(program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None) -> Any:
-    """Clarabel's own result for the program's arrays: x, z, status and iterations."""
-    return run_clarabel(program.data, _options("CLARABEL", attempt, run, cap) | extra)
+def solve_program(
+    program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None, aimless: bool = False
+) -> Any:
+    """Clarabel's own result for the program's arrays: x, z, status and iterations. ``aimless`` drops the objective."""
+    data = program.data | ({"c": 0 * program.c, "P": 0 * program.P} if aimless else {})
+    return run_clarabel(data, _options("CLARABEL", attempt, run, cap) | extra)

@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dtrtrs
 
 from ..canonical.cholesky import pivoted_cholesky
 from ..canonical.linear_loops import gather
-from ..canonical.threads import interruptibly
+from ..canonical.threads import check_stop, interruptibly
 from ..model.arrays import EPS, Array
 
 
@@ -138,13 +138,16 @@ class Face:
         left = _solve(self.R, s[self.curved] - s[self.reference] @ self.T, transposed=True)
         taken, rank = np.zeros(len(left)), len(left)
         normals, count = np.empty((rank, rank)), 0
-        while count < rank:
+        for _ in self.basic:  # each turn holds one of them
+            if count == rank:
+                break
+            check_stop()
             step = _solve(self.R, left)
             step = np.concatenate([step, -self.T @ step]) * free[self.basic]
             room, first = self._room(self.basic, beta, step)
             beta[self.basic] += min(room, 1) * step
             taken += min(room, 1) * left
-            if room >= 1:
+            if not room < 1:
                 break
             self._hold(self.basic[first], step[first], beta, free)
             normal = np.eye(1, rank, first)[0] if first < rank else self.T[first - rank]

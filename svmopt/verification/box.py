@@ -34,6 +34,8 @@ def examine(qp: BoxQP, point: Point, tol: float, keep_model: bool = False) -> Ve
     """
     verdict = _examine(qp, point, tol, least_factor=1 - tol)
     certificate = verdict.certificate
+    if certificate.ok and keep_model and verdict.factor != 1 and _rescaling_gained(qp, point, verdict) > tol:
+        return _examine(qp, point, tol, least_factor=math.inf)
     if certificate.ok:
         return verdict
     blended = 0 < abs(verdict.factor - 1) <= tol and qp.hard[-1] >= qp.losses
@@ -41,10 +43,21 @@ def examine(qp: BoxQP, point: Point, tol: float, keep_model: bool = False) -> Ve
         return charged
     # A nu form whose classes' reduced hulls meet has the optimum 0, and a solver returns noise for its model.
     allowance = 4 * certificate.rounding * scale(certificate.primal, certificate.dual)
-    if not keep_model and qp.r.any() and not qp.t.any() and certificate.dual >= -allowance:
-        zero = _examine(qp, Point(point.beta, np.zeros_like(point.u), np.zeros_like(point.vector)), tol, 1.0)
+    overlap = qp.r.any() and not qp.t.any() and certificate.dual >= -allowance
+    # So it does where constraints leave only w = 0, and noise breaks them by all of its own size.
+    pinned = math.isinf(certificate.primal) and certificate.kkt.complementarity <= tol and point.vector.any()
+    if not keep_model and (overlap or pinned):
+        u = point.u if pinned else np.zeros_like(point.u)
+        zero = _examine(qp, Point(point.beta, u, np.zeros_like(point.vector)), tol, 1.0)
         return zero if zero.certificate.ok else verdict
     return verdict
+
+
+def _rescaling_gained(qp: BoxQP, point: Point, verdict: Verdict) -> float:
+    """The share of the objective that the losses fell by. At a dear kink it is far more than the factor's."""
+    before = qp.cost(qp.t - verdict.values[qp.point] / verdict.factor - qp.offsets(point.u))
+    after = qp.cost(qp.t - verdict.values[qp.point] - qp.offsets(verdict.point.u))
+    return ratio(qp.factor * (before - after).sum(), abs(verdict.certificate.primal))
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -39,7 +39,7 @@ class Gauge:
     def measure(self, alpha: Array) -> Breach:
         """The breach of the model that is now in the builder's variables."""
         if any(limit.violation() for limit in self.domain):
-            return Breach(math.inf, hidden=self._cost(self.noise))
+            return Breach(math.inf, math.inf, self._cost(self.noise))
         violations = [_violation(c) for c in self.constraints]
         if not any(x.any() for x in violations):
             return Breach(hidden=self._cost(self.noise))
@@ -51,8 +51,8 @@ class Gauge:
             share = max(share, _PROBE * ((violation - noise)[real] / unit[real]).max(initial=0))
             worst = max(worst, share, (violation / np.maximum(size, 1)).max(initial=0))
         # A multiplier may be too small, so a real violation costs at least what moving every f by as much would.
-        charge = self._cost(violations) + share * typical * float(np.abs(alpha).sum())
-        return Breach(float(worst), charge, self._cost(self.noise))
+        least = share * typical * self.primal.instance.svm.objective_factor * np.abs(alpha).sum()
+        return Breach(float(worst), self._cost(violations) + float(least), self._cost(self.noise))
 
     def _cost(self, violations: list[Array]) -> float:
         return 2 * sum(float(np.sum(price * x)) for price, x in zip(self.prices, violations, strict=True))

@@ -12,6 +12,7 @@ from .certificate import KKT, Certificate, ratio, scale
 from .feasibility import charge_for
 
 RAY_DIGITS = 10
+_NEAR = 1e-3  # a residual that costs more of the objective than this says that the optimum may be anywhere
 RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
 
 
@@ -44,6 +45,7 @@ def examine_conic(
         primal = math.inf
 
     size = scale(value, dual)
+    far = stationarity > _NEAR * size or falls_freely(program)
     kkt = KKT(
         stationarity=ratio(stationarity, size),
         primal_feasibility=breach.worst,
@@ -51,9 +53,20 @@ def examine_conic(
         complementarity=ratio(abs(value - dual - stationarity), size),
     )
     return Certificate.judge(
-        primal, dual - dual_rounding, kkt, tol, rounding=ratio(rounding[0] + breach.hidden + dual_rounding, size),
+        primal, -math.inf if far else dual - dual_rounding, kkt, tol,
+        rounding=ratio(rounding[0] + breach.hidden + dual_rounding, size),
         assumptions=(RESIDUAL, CHARGED) if breach.charge and primal < math.inf else (RESIDUAL,),
     )  # fmt: skip
+
+
+def falls_freely(program: ConeProgram) -> bool:
+    """Whether one variable alone can lower the objective for ever, however gently."""
+    downhill = program.A * -np.sign(program.c)  # how each row's Ax grows as each variable moves that way
+    rigid = np.zeros(len(program.b))
+    for cones in program.cones:
+        rigid[cones.rows] = cones.kind != "nonneg"
+    blocked = (downhill > 0).sum(axis=0) + rigid @ abs(downhill) + program.P.diagonal()
+    return bool(((program.c != 0) & (blocked == 0)).any())
 
 
 @np.errstate(all="ignore")

@@ -10,6 +10,7 @@ import numpy as np
 from ..canonical.answer import Answer
 from ..canonical.cone_program import ConeProgram
 from ..canonical.instance import Instance
+from ..canonical.linear_part import LinearPart
 from ..model.arrays import EPS, Array, is_sparse
 from ..model.trees import domain, kinds
 from .box import ZERO
@@ -21,17 +22,18 @@ from .restoration import restore
 
 @np.errstate(all="ignore")
 def examine_model(
-    primal: Any, program: ConeProgram, answer: Answer, x: Array, z: Array, tol: float
+    primal: Any, program: ConeProgram, answer: Answer, x: Array, z: Array, tol: float, keep_model: bool = False
 ) -> tuple[Certificate, Answer]:
     """Bound p* by the user's objective at the answer's model, and by the conic dual at z.
 
     ``primal`` is the builder of ``program``. The answer that comes back is the certified one.
     """
-    instance, factor = primal.instance, primal.instance.svm.objective_factor
+    instance = primal.instance
     values = instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
     alpha = np.where(np.abs(answer.alpha) > 1e-7 * np.abs(answer.alpha).max(), answer.alpha, 0)
     answer = replace(answer, values=values, alpha=alpha)
     gauge = Gauge(primal)
+    linear = LinearPart(instance) if gauge.constraints else None
 
     # The targets' offset was folded into the program's constants, whose last digits it took.
     folding = 4 * EPS * primal.unit * abs(primal.shift) * (abs(program.A).T @ np.abs(z)).max()
@@ -39,12 +41,12 @@ def examine_model(
     def judged(answer: Answer) -> tuple[Certificate, Answer]:
         on_primal, on_dual = _rounding(primal, answer)
         rounding = on_primal, on_dual + folding
-        value, breach = float(primal.objective.value), gauge.measure(factor * answer.alpha)
-        if gauge.constraints and breach.worst <= tol:
-            breach = _with_restoration(primal, answer, value, breach)
+        value, breach = float(primal.objective.value), gauge.measure(answer.alpha)
+        if linear is not None and breach.worst <= tol:
+            breach = _with_restoration(gauge, linear, answer, value, breach)
         return examine_conic(program, x, z, value, breach, primal.unit, tol, rounding), answer
 
-    given = judged(answer)
+    given, as_given = judged(answer), float(primal.objective.value)
     inequalities = gauge.domain + [c for c in gauge.constraints if not kinds(c) & {"Equality", "Zero"}]
     if _hold(inequalities) or (np.isinf(given[0].primal) and _hold(gauge.domain)):
         return given
@@ -52,7 +54,9 @@ def examine_model(
         primal.adopt(trial)
         if _hold(inequalities):
             mended = judged(safer)
-            if _hold(inequalities) and (mended[0].ok or not given[0].ok):
+            # The caller of certify keeps the model, so the bound must cover it as it stands.
+            covers = not keep_model or mended[0].primal >= as_given - tol * abs(as_given)
+            if _hold(inequalities) and covers and (mended[0].ok or not given[0].ok):
                 return mended
             break
     primal.adopt(answer)
@@ -81,13 +85,12 @@ def examine_lossless(primal: Any, near: Answer, tol: float) -> tuple[Certificate
     return None
 
 
-def _with_restoration(primal: Any, answer: Answer, value: float, breach: Breach) -> Breach:
-    """If the constraints are linear, charge what the objective rises by on the way to a model that satisfies them."""
-    instance, linear = primal.instance, primal.instance.linear_part
-    if not instance.is_polyhedral or linear.base_space.size != instance.base_space.size:
-        return breach
+def _with_restoration(gauge: Gauge, linear: LinearPart, answer: Answer, value: float, breach: Breach) -> Breach:
+    """Also charge what the objective rises by on the way to a model that satisfies the linear constraints."""
+    primal, instance = gauge.primal, gauge.primal.instance
     qp, u = linear.qp, np.full(len(linear.qp.r), answer.b)
     space, vector = qp.space, answer.w if instance.linear else answer.coef
+    assert vector is not None
     values, error = (x[qp.point] for x in space.readings(vector))
     if (step := restore(qp, qp.t - values - qp.offsets(u), error + qp.offset_rounding(u))) is None:
         return replace(breach, charge=math.inf)
@@ -95,10 +98,12 @@ def _with_restoration(primal: Any, answer: Answer, value: float, breach: Breach)
         return replace(breach, tight=step.tight)
     vector, b = vector + space.expand(space.combine(step.coef)), answer.b + step.u.sum()
     values = instance.base_space.values(vector) + b + instance.shift
-    primal.adopt(replace(answer, b=b, values=values, **{"w" if instance.linear else "coef": vector}))
+    moved = replace(answer, b=b, values=values)
+    primal.adopt(replace(moved, w=vector) if instance.linear else replace(moved, coef=vector))
     rise = float(np.nan_to_num(primal.objective.value - value, nan=math.inf, posinf=math.inf))
+    others = Breach() if linear.complete else gauge.measure(answer.alpha)  # the step may break a nonlinear one
     primal.adopt(answer)
-    return replace(breach, charge=breach.charge + 2 * max(rise, 0), tight=step.tight)
+    return replace(breach, charge=breach.charge + others.charge + 2 * max(rise, 0), tight=step.tight)
 
 
 def _hold(constraints: list[Any]) -> bool:

@@ -14,7 +14,7 @@ from ..model.arrays import EPS, Array
 from .cancellation import are_dependent
 
 _MOST_RESTORED = 500  # terms; the step takes cubic time
-_ROUNDS = 12
+_ROUNDS, _CROWDED_ROUNDS = 12, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Step:
 def restore(qp: BoxQP, s: Array, error: Array) -> Step | None:
     """A step after which inequalities hold beyond rounding and equalities to rounding; else all to rounding.
 
-    None if there is no such step. The step is 0 if too many terms stand in the way to try.
+    None if there is no such step. If too many terms stand in the way, the step mends only the worst of them.
     """
     try:
         return _restore(qp, s, error, tight=False) or _restore(qp, s, error, tight=True)
@@ -44,27 +44,29 @@ def _restore(qp: BoxQP, s: Array, error: Array, tight: bool) -> Step | None:
     space, (rises, falls) = qp.space, (qp.hard[np.isinf(x[qp.hard])] for x in (qp.hi, qp.lo))
     terms, side = np.r_[rises, falls], np.r_[np.ones(len(rises)), -np.ones(len(falls))]
     clear = np.where(tight | (np.isinf(qp.lo) & np.isinf(qp.hi))[terms], -1, 1)
-    step = still = Step(np.zeros(space.size), np.zeros(len(qp.r)), np.zeros(space.size), tight)
-    watched, left, noise = np.zeros(len(terms), bool), s, error
+    step = Step(np.zeros(space.size), np.zeros(len(qp.r)), np.zeros(space.size), tight)
+    watched, used, crowded = np.zeros(len(terms), bool), np.zeros(len(terms), bool), 0
+    left, noise, worst = s, error, (side * s[terms] + clear * error[terms]).max(initial=0)
     for _ in range(_ROUNDS):
         excess = side * left[terms] + clear * noise[terms]
-        if not (excess > 0).any():
+        if not (excess > 0).any() or crowded == _CROWDED_ROUNDS:
             return step
         distances = excess / qp.relative_lengths[terms]
         watched |= distances > -distances.max()
+        if np.count_nonzero(watched) > _MOST_RESTORED:  # those that shaped the last step stay, beside the worst
+            ranks = np.where(used & (np.cumsum(used) <= _MOST_RESTORED / 2), np.inf, distances)
+            watched[np.argsort(ranks)[:-_MOST_RESTORED]], crowded = False, crowded + 1
         k, sides, on_u = terms[watched], side[watched], _ease_of_free_variables(qp)
-        if len(np.unique(k)) > _MOST_RESTORED:
-            return still
         gram = space.block(qp.point[k], qp.point[k]) + (qp.E[k] * on_u) @ qp.E[k].T
         weights, found = _shortest_step(gram * np.outer(sides, sides), excess[watched] + noise[k] / 2)
         if not found:
             break
         coef = step.coef + np.bincount(qp.point[k], sides * weights, space.size)
-        used, u = np.flatnonzero(coef), step.u + on_u * (sides * weights @ qp.E[k])
-        step = Step(coef, u, space.product(np.arange(space.size), used, coef[used]), tight)
+        used[watched], moved, u = weights > 0, np.flatnonzero(coef), step.u + on_u * (sides * weights @ qp.E[k])
+        step = Step(coef, u, space.product(np.arange(space.size), moved, coef[moved]), tight)
         left = s - step.values[qp.point] - qp.offsets(u)
         noise = error + space.rounding(space.combine(coef))[qp.point] + EPS * np.abs(qp.E) @ np.abs(u)
-        if (noise[k] - error[k]).max() > excess.max():  # the step brings more rounding than it mends
+        if (noise[k] - error[k]).max() > worst:  # the step brings more rounding than it mends
             break
     if not are_dependent(qp, np.bincount(k, sides * weights, len(s))):
         raise _TooNarrowError
