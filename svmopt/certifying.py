@@ -154,8 +154,12 @@ def _against_conic_dual(instance: Instance, answer: Answer, has_b: bool, options
     from .solvers.backends import solve_program
     from .verification.conic_model import examine_model
 
-    forms, search = Forms(instance), Search(instance, options, time.perf_counter())
-    result = solve_program(forms.program, 1, search.run, {})
-    forms.program.unpack(x := np.array(result.x), z := np.array(result.z))
+    run = Search(instance, options, time.perf_counter()).run
+    for scaled in (False, True):
+        forms = Forms(instance, scaled)
+        x, z, status, *_ = solve_program(forms.program, 1, run, {})
+        if status == "Solved":
+            break
+    forms.program.unpack(x, z)
     b = _centred_intercept(instance, answer.b, answer.w) if has_b else forms.primal.answer().b
     return examine_model(forms.primal, forms.program, replace(answer, b=b), x, z, options.tol, keep_model=True)[0]

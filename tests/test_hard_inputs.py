@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
@@ -171,3 +172,16 @@ def test_coef_and_basis_give_the_model_with_mixed_columns():
     solution = solve(Problem(rows, y))
     expanded = rows @ (solution.coef @ solution.basis) + solution.b
     assert expanded == pytest.approx(solution.decision_function(rows), abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [1e-6, 1e6])
+def test_a_conic_regression_in_any_unit(diabetes, size):
+    X, y = diabetes[0][:80], diabetes[1][:80]
+
+    def robust(unit):
+        loss = so.Loss(lambda v: cp.pos(cp.abs(v.y - v.f) + 0.1 * v.norm - 0.1 * unit))
+        return so.SVM(loss, C=unit).solve(X, unit * y)
+
+    solution = robust(size)
+    assert solution.objective == pytest.approx(size**2 * robust(1.0).objective, rel=2e-6)
+    assert so.certify(solution.svm, X, size * y, w=solution.w, b=solution.b, tol=1e-5).ok

@@ -23,15 +23,19 @@ class Cones:
 
 
 class ConeProgram:
-    """A Maximize problem is held as the minimisation of its negative, with ``sense`` -1."""
+    """A Maximize problem is held as the minimisation of its negative, with ``sense`` -1.
 
-    def __init__(self, problem: cp.Problem) -> None:
+    ``size`` is that of a typical entry of x. Far from 1, it misleads a solver's test for infeasibility.
+    """
+
+    def __init__(self, problem: cp.Problem, size: float = 1.0) -> None:
         if not isinstance(problem, cp.Problem):
             raise ValueError(f"Expected a cvxpy.Problem, not a {type(problem).__name__}.")
         if problem.is_mixed_integer():
             raise NotConvexError("The problem has integer variables, so it has no tight dual. Relax them.")
         if not problem.is_dcp():
             raise NotConvexError("The problem is not convex by cvxpy's DCP rules, so it has no conic dual.")
+        self.size = size
         self.problem, self.sense = problem, -1.0 if isinstance(problem.objective, cp.Maximize) else 1.0
         # Without solver_opts, cvxpy cannot unpack a result later.
         self.data, self.chain, self._inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})

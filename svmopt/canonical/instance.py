@@ -95,6 +95,11 @@ class Instance:
         return self._loss_terms is not None
 
     @property
+    def target_size(self) -> float:
+        """The power of 2 nearest to the size of the targets, less their offset."""
+        return 2.0 ** round(math.log2(np.abs(self.data.y[self.rows] - self.shift).mean() or 1))
+
+    @property
     def label_signs(self) -> Array:
         """What turns a row's coefficient into its alpha: y in classification, and otherwise 1."""
         return np.ones(self.n) if self.data.task == REGRESSION else self.data.y

@@ -40,7 +40,7 @@ class Forms:
 
     @cached_property
     def program(self) -> ConeProgram:
-        return ConeProgram(self.primal.problem)
+        return ConeProgram(self.primal.problem, self.instance.target_size if self.scaled else 1.0)
 
     @cached_property
     def conic_primal(self) -> ConicPrimal:

@@ -73,6 +73,7 @@ class Primal:
             objective += (svm.loss_factor if self.C is None else self.C) * total
         self.objective = objective if svm.objective_factor == 1 else svm.objective_factor * objective
         typical = svm.objective_factor * svm.loss_factor * float(data.weights[instance.rows].mean())
+        typical *= instance.target_size
         if math.isinf(typical):  # a hard margin's objective is about 1 / |phi|^2
             typical = 1 / (float(instance.base_space.diagonal.mean()) or 1.0)
         self.unit = unit or typical if scaled else 1.0

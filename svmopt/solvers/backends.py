@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
+import numpy as np
 
 from ..canonical.cone_program import ConeProgram
 from ..errors import UnsupportedSolverError
+from ..model.arrays import Array
 from .run import Run
 from .stoppable_clarabel import run_clarabel
 
@@ -124,9 +126,24 @@ def _raise_if_interrupted(details: Any) -> None:
         raise KeyboardInterrupt
 
 
+class ConicResult(NamedTuple):
+    x: Array
+    z: Array
+    status: str
+    iterations: int
+    seconds: float
+
+
 def solve_program(
     program: ConeProgram, attempt: int, run: Run, extra: dict[str, Any], cap: int | None = None, aimless: bool = False
-) -> Any:
-    """Clarabel's own result for the program's arrays: x, z, status and iterations. ``aimless`` drops the objective."""
-    data = program.data | ({"c": 0 * program.c, "P": 0 * program.P} if aimless else {})
-    return run_clarabel(data, _options("CLARABEL", attempt, run, cap) | extra)
+) -> ConicResult:
+    """Clarabel on the program's arrays, with x in units of ``program.size``. ``aimless`` drops the objective."""
+    size, weight = program.size, float(not aimless)
+    data = program.data | {
+        "b": program.data["b"] / size,
+        "c": weight * size * program.c,
+        "P": weight * size**2 * program.P,
+    }
+    result = run_clarabel(data, _options("CLARABEL", attempt, run, cap) | extra)
+    x, z = size * np.array(result.x), np.array(result.z) / size
+    return ConicResult(x, z, str(result.status), result.iterations, result.solve_time)

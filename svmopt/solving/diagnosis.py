@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..canonical.linear_part import LinearPart
 from ..errors import InfeasibleError, NotSeparableError, UnboundedError
 from ..formulations.forms import Forms
@@ -27,15 +25,15 @@ def diagnose(search: Search, status: str) -> None:
     program = forms.program
     any_point = backends.solve_program(program, 1, search.run, _RAY_OPTIONS, aimless=True)
     decided = (linear is None or linear.complete) and not domain(forms.primal.objective)  # by the exact test above
-    if not decided and proves_infeasible(program, ray := np.array(any_point.z)):
+    if not decided and proves_infeasible(program, ray := any_point.z):
         if math.isinf(svm.C) and instance.data.task == CLASSIFICATION and not svm.constraints:
             raise NotSeparableError(
                 f"To {RAY_DIGITS} digits, no model has the zero loss that C=inf demands. Use a finite C.", ray
             )
         raise InfeasibleError(f"The constraints are contradictory, to {RAY_DIGITS} digits. Relax or drop one.", ray)
-    if forms.primal.never_negative or "Solved" not in str(any_point.status):
+    if forms.primal.never_negative or "Solved" not in any_point.status:
         return
-    if falls_freely(program) or "DualInfeasible" in str(backends.solve_program(program, 1, search.run, {}).status):
+    if falls_freely(program) or "DualInfeasible" in backends.solve_program(program, 1, search.run, {}).status:
         raise UnboundedError(
             "The objective is unbounded below. Bound or penalise the extra variables, and "
             "use a loss with a least value."

@@ -110,9 +110,9 @@ def _solve(search: Search, forms: Forms, accuracy: int, cap: int | None) -> tupl
     instance, run, extra = search.instance, search.run, search.options.solver_options or {}
     if instance.obstacle is not None and (search.form, search.solver) == ("primal", "clarabel"):
         result = backends.solve_program(forms.program, accuracy, run, extra, cap)
-        if "Infeasible" in str(result.status):
+        if "Infeasible" in result.status:
             raise SolverFailedError(search.solver, "infeasible_or_unbounded")
-        return result.iterations, (result.solve_time, (np.array(result.x), np.array(result.z)))
+        return result.iterations, (result.seconds, (result.x, result.z))
     built: Any = (
         forms.conic_primal if instance.obstacle is not None and search.form == "primal" else forms.shown(search.form)
     )

@@ -33,12 +33,12 @@ def solve_by_pooling(search: Search) -> None:
         forms.program = pooled.program(pool, weights if done else weights * sample * n / few)
         result = solve_program(forms.program, 1, search.run, {})
         search.run.iterations += result.iterations
-        if "Solved" not in str(result.status):
+        if "Solved" not in result.status:
             return
-        forms.program.unpack(x := np.array(result.x), z := np.array(result.z))
+        forms.program.unpack(result.x, result.z)
         pooled.share_multipliers()
         if done:  # the sample's problem is no relaxation, so it bounds nothing
-            search.offer(judge_conic(search, forms, forms.primal.answer(), x, z), search.solver)
+            search.offer(judge_conic(search, forms, forms.primal.answer(), result.x, result.z), search.solver)
         if search.over:
             return
         centre = pooled.move_from(centre)
