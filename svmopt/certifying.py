@@ -150,16 +150,9 @@ def _best_level(qp: Any, s: Array, column: Array, price: float) -> float:
 
 
 def _against_conic_dual(instance: Instance, answer: Answer, has_b: bool, options: Options) -> Certificate:
-    from .formulations.forms import Forms
-    from .solvers.backends import solve_program
+    from .solving.modelled import best_conic_pair
     from .verification.conic_model import examine_model
 
-    run = Search(instance, options, time.perf_counter()).run
-    for scaled in (False, True):
-        forms = Forms(instance, scaled)
-        x, z, status, *_ = solve_program(forms.program, 1, run, {})
-        if status == "Solved":
-            break
-    forms.program.unpack(x, z)
+    forms, x, z = best_conic_pair(Search(instance, replace(options, strict=True), time.perf_counter()))
     b = _centred_intercept(instance, answer.b, answer.w) if has_b else forms.primal.answer().b
     return examine_model(forms.primal, forms.program, replace(answer, b=b), x, z, options.tol, keep_model=True)[0]

@@ -7,8 +7,8 @@ import numpy as np
 
 from .canonical.centring import subtract_row
 from .canonical.data import feature_names
+from .canonical.fused_tiles import make_tiles
 from .canonical.threads import threads
-from .canonical.tiles import make_tiles
 from .model.arrays import Array, Matrix, as_matrix
 from .model.kernel_algebra import BaseKernel
 from .model.losses import CLASSIFICATION, REGRESSION

@@ -1,5 +1,6 @@
 """Which solvers take a problem, and which ones "auto" tries."""
 
+import math
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -89,7 +90,16 @@ def default_form(instance: Instance, solver: str) -> str:
     return "primal" if instance.linear and instance.data.X.shape[1] < instance.n else "dual"
 
 
+def screens(instance: Instance) -> bool:
+    """Whether only its number of features keeps a problem with the L1 penalty from the native solver."""
+    svm = instance.svm
+    plain = instance.w_is_free and instance.has_loss_terms and not svm.reads_view and math.inf > svm.C
+    return plain and instance.obstacle is not None
+
+
 def _automatic(instance: Instance) -> Route:
+    if screens(instance):
+        return Route(("clarabel",), f"{instance.obstacle}; newton first tries the few that may matter")
     if instance.obstacle is not None:
         return Route(("clarabel",), f"{instance.obstacle}, so it needs a conic solver")
     X, n = instance.data.X, instance.n

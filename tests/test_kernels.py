@@ -6,6 +6,7 @@ from scipy import sparse
 
 import svmopt as so
 from svmopt.canonical.cholesky import pivoted_cholesky
+from svmopt.canonical.fused_tiles import make_tiles
 
 RANDOM = np.random.default_rng(0)
 A, B = RANDOM.normal(size=(7, 3)), RANDOM.normal(size=(5, 3))
@@ -117,3 +118,21 @@ def test_a_large_factor_reproduces_its_gram_matrix():
     features = np.random.default_rng(0).normal(size=(1600, 30))
     R, order = pivoted_cholesky(features @ features.T)
     assert 30 <= len(R) < 60 and np.allclose(R.T @ R, features[order] @ features[order].T)
+
+
+@pytest.mark.parametrize("layout", ["dense", "thin", "offset"])
+@pytest.mark.parametrize(
+    "kernel", [so.Polynomial(1), so.Polynomial(3, 0.1, 0), so.Polynomial(4, 0.01, -1), so.Laplacian(3)]
+)
+def test_compiled_kernels_follow_their_formula(kernel, layout):
+    random = np.random.default_rng(0)
+    A = random.normal(size=(600, 40)) * (random.random((600, 40)) < (0.1 if layout == "thin" else 1))
+    A += 1e6 * (layout == "offset")
+    B, coef = np.r_[A[:3], A[:4] + 1e-7], random.normal(size=7)
+    if isinstance(kernel, so.Laplacian):
+        expected = np.exp(-np.linalg.norm(A[:, None] - B, axis=2) / 3)
+    else:
+        expected = (kernel.gamma * A @ B.T + kernel.coef0) ** kernel.degree
+    tiles, rows, columns, size = make_tiles(kernel, A, B), np.arange(600), np.arange(7), np.abs(expected).max()
+    assert np.abs(tiles.block(rows, columns, np.empty((600, 7))) - expected).max() <= 1e-14 * size
+    assert np.abs(tiles.product(rows, columns, coef) - expected @ coef).max() <= 1e-13 * size

@@ -11,7 +11,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 
 import svmopt as so
-from svmopt.canonical.tiles import make_tiles
+from svmopt.canonical.fused_tiles import make_tiles
 
 
 def overlapping(n, features, seed=0):
@@ -133,9 +133,9 @@ def test_ijcnn1_is_certified_without_its_gram_matrix(dataset):
 
 def test_a_path_evaluates_a_dear_kernel_once(monkeypatch):
     X, y = overlapping(1000, 4)
-    gram, entries = so.Laplacian.gram, []
-    monkeypatch.setattr(so.Laplacian, "gram", lambda k, A, B: entries.append(len(A) * len(B)) or gram(k, A, B))
-    so.path(so.SVM(kernel=so.Laplacian(2)), X, y, "C", [0.1, 1, 10])
+    gram, entries = so.Wavelet.gram, []
+    monkeypatch.setattr(so.Wavelet, "gram", lambda k, A, B: entries.append(len(A) * len(B)) or gram(k, A, B))
+    so.path(so.SVM(kernel=so.Wavelet(2)), X, y, "C", [0.1, 1, 10])
     assert sum(entries) == len(y) ** 2
 
 
@@ -148,10 +148,33 @@ def test_a_constant_sparse_column_changes_nothing():
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 def test_outliers_far_from_the_centre_keep_their_near_distances(layout, monkeypatch):
-    monkeypatch.setattr("svmopt.canonical.tiles._DENSIFY_ENTRIES", 0)
+    monkeypatch.setattr("svmopt.canonical.fused_tiles._DENSIFY_ENTRIES", 0)
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 5)) + 1e7 * (np.arange(300) % 10 == 0)[:, None]
     expected, rows = np.exp(-0.3 * np.square(X[:, None] - X).sum(axis=2)), np.arange(300)
     tiles, coef = make_tiles(so.RBF(0.3), layout(X), layout(X)), random.normal(size=300)
     assert np.abs(tiles.block(rows, rows, np.empty((300, 300))) - expected).max() < 1e-13
     assert np.abs(tiles.product(rows, rows, coef) - expected @ coef).max() < 1e-12
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("loss", [so.Hinge(), so.SquaredHinge(), so.Logistic(), so.Quantile(0.3)])
+def test_l1_on_many_features_is_solved_on_few(loss, layout):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(50, 700)) * (random.random((50, 700)) < 0.3)
+    X[:, 1], X[:, 2] = X[:, 0], X[:, 2] + 100  # a tie and an offset
+    y = np.sign(X[:, 0] + X[:, 650] + 0.3 * random.normal(size=50))
+    svm = so.SVM(loss, C=2, penalty=so.L1())
+    few, whole = svm.solve(layout(X), y), svm.solve(X, y, solver="clarabel")
+    assert few.solver == "newton" and few.objective == pytest.approx(whole.objective, rel=2e-6)
+    assert few.certificate.dual <= whole.objective and np.allclose(few.decision_function(X), X @ few.w + few.b)
+
+
+def test_a_feature_that_is_left_out_voids_the_narrow_bound():
+    random = np.random.default_rng(1)
+    X, y = random.normal(size=(60, 900)), np.sign(random.normal(size=60))
+    svm = so.SVM(penalty=so.L1())
+    optimum = svm.solve(X, y, solver="clarabel").objective
+    for steps in (5, 60, 120, 250):
+        certificate = svm.solve(X, y, max_iter=steps, strict=False).certificate
+        assert certificate.dual <= optimum <= certificate.primal * (1 + 1e-6)

@@ -60,7 +60,7 @@ def estimator_case(description, kind="SVC", **parameters):
         return so.audit(model, layouts(X)[0 if isinstance(model.support_vectors_, np.ndarray) else -1], y).relative_gap
 
     peers = {p: runs(m, true_gap) for p, m in PEERS.items() if (p, kind) != ("intelex", "OneClassSVM")}  # it has none
-    settings = ", ".join(f"{name}={value:g}" for name, value in parameters.items())
+    settings = ", ".join(f"{name}={value}" for name, value in parameters.items())
     name = f"{'' if kind == 'SVC' else kind + ': '}{description}, {X.shape[0]:,} x {X.shape[1]:,}; {settings}"
     return Case(name, runs("svmopt.estimators", certified_gap), peers)
 
@@ -96,6 +96,23 @@ def others():
     yield estimator_case("magic04 standardised", "NuSVC", nu=0.35, gamma=0.1)
     yield estimator_case("ijcnn1", "OneClassSVM", nu=0.1, gamma=0.5)
     yield estimator_case("htru2 standardised", "OneClassSVM", nu=0.5, gamma=0.125)
+
+
+def beyond_rbf():
+    yield estimator_case("magic04 standardised", kernel="poly", degree=3, coef0=1)
+    yield estimator_case("a9a", kernel="poly", degree=2, coef0=1)
+    yield estimator_case("usps halves", kernel="poly", C=10)
+    yield estimator_case("letter_scale", kernel="linear")
+    yield estimator_case("usps", kernel="linear")
+    for description in ("a9a", "reuters"):
+        X, y = load(description)
+        svm, peer = so.SVM(so.SquaredHinge(), penalty=so.L1()), LinearSVC(penalty="l1", random_state=0)
+
+        def gap(model, svm=svm, X=X, y=y):
+            return so.certify(svm, X, y, w=model.coef_, b=model.intercept_).relative_gap
+
+        X, name = layouts(X)[-1], f"L1 with the squared hinge, {description}, {X.shape[0]:,} x {X.shape[1]:,}"
+        yield Case(name, warmed(svm.solve, X, y, certified_gap), {"LIBLINEAR": warmed(peer.fit, X, y, gap)})
 
 
 def prediction():
@@ -249,6 +266,7 @@ GROUPS = {
     "variants": variants,
     "others": others,
     "multiclass": partial(classification, MULTICLASS),
+    "beyond-rbf": beyond_rbf,
     "prediction": prediction,
     "paths": paths,
     "small": small,

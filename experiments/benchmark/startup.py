@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import svmopt as so
-from svmopt.canonical.tiles import make_tiles
+from svmopt.canonical.fused_tiles import make_tiles
 
 SCRIPT = """
 import time

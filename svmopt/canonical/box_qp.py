@@ -9,11 +9,11 @@ with cost_k(s) = max over lo_k <= beta <= hi_k of beta s - d_k beta^2 / 2, and G
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ..model.arrays import EPS, Array
+from .cached import cached_property
 from .curve import Curve
 from .spaces import Space
 

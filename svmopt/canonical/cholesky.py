@@ -1,4 +1,4 @@
-"""The pivoted Cholesky factorisation, which also finds a Gram matrix's numerical rank."""
+"""Cholesky factorisations of Gram matrices: pivoted, to find the numerical rank, and plain, to test definiteness."""
 
 import ctypes
 from functools import cache
@@ -24,10 +24,18 @@ def pivoted_cholesky(K: Array, scale: Array | None = None) -> tuple[Array, Array
     return R, order
 
 
+def is_definite(K: Array, shift: float) -> bool:
+    """Whether K + shift I is positive definite."""
+    matrix, size, info, at = np.array(K, float, order="C"), ctypes.c_int(len(K)), ctypes.c_int(), ctypes.byref
+    matrix.flat[:: len(K) + 1] += shift
+    interruptibly(lambda: _lapack("dpotrf", 5)(b"L", at(size), matrix.ctypes.data, at(size), at(info)), len(K))
+    return info.value == 0
+
+
 def _factor_in_place(matrix: Array, tolerance: float) -> tuple[Array, int]:
     size, rank, info = ctypes.c_int(len(matrix)), ctypes.c_int(), ctypes.c_int()
     order, work, at = np.empty(len(matrix), np.intc), np.empty(2 * len(matrix)), ctypes.byref
-    _dpstrf()(
+    _lapack("dpstrf", 9)(
         b"U", at(size), matrix.ctypes.data, at(size), order.ctypes.data, at(rank), at(ctypes.c_double(tolerance)),
         work.ctypes.data, at(info),
     )  # fmt: skip
@@ -35,9 +43,9 @@ def _factor_in_place(matrix: Array, tolerance: float) -> tuple[Array, int]:
 
 
 @cache
-def _dpstrf() -> Any:
+def _lapack(name: str, arguments: int) -> Any:
     """SciPy's LAPACK routine. Its Python wrapper holds the GIL, and so would hold up Ctrl-C and other fits."""
     from numba.extending import get_cython_function_address
 
-    address = get_cython_function_address("scipy.linalg.cython_lapack", "dpstrf")
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 9)(address)
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

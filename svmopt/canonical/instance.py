@@ -1,7 +1,6 @@
 """A declaration with its data, and the box QP that they make."""
 
 import math
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +10,11 @@ from ..model.declaration import Declaration
 from ..model.losses import REGRESSION, Rows
 from ..model.terms import Terms, join
 from .box_qp import BoxQP
+from .cached import cached_property
 from .centring import centre_of, offsets, subtract_row
 from .curve import Curve
 from .data import Data
+from .limits import require_memory
 from .spaces import ExtendedSpace, KernelSpace, LinearSpace, Space, SummedSpace
 
 if TYPE_CHECKING:
@@ -153,6 +154,9 @@ class Instance:
         E = np.column_stack([np.zeros((len(terms.t), 0)), *(terms.columns[name] for name in names)])
         r = np.array([terms.prices.get(name, 0.0) for name in names])
         in_E = None
+        if self.w_is_free:
+            size = 48.0 * len(E) * self.data.X.shape[1]
+            require_memory(size, f"The L1 penalty on {self.n:,} rows", "Use ElasticNet(0.99), or fewer rows.")
         if self.w_is_free and self.svm.constraints:
             in_E = np.zeros((len(E), len(names) + summands.shape[1]))
             in_E[len(loss.t) :][: summands.shape[0], len(names) :] = dense(summands)

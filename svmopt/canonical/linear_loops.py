@@ -15,6 +15,20 @@ def gather(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
 
 
 @compiled
+def symmetrise(K: Array) -> tuple[float, float]:
+    """Make K (K + K') / 2, a square at a time. Returns the largest entries of |K| and of |K - K'|."""
+    largest = asymmetry = 0.0
+    for top in range(0, len(K), 32):
+        for left in range(0, top + 1, 32):
+            for i in range(top, min(top + 32, len(K))):
+                for j in range(left, min(left + 32, i + 1)):
+                    a, b = K[i, j], K[j, i]
+                    largest, asymmetry = max(largest, abs(a), abs(b)), max(asymmetry, abs(a - b))
+                    K[i, j] = K[j, i] = a / 2 + b / 2
+    return largest, asymmetry
+
+
+@compiled
 def dense_magnitudes(X: Array, w: Array, coef: Array, by_row: Array, by_column: Array) -> None:
     for i in range(X.shape[0]):
         row, weight, total = X[i], coef[i], 0.0

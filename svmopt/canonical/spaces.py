@@ -3,16 +3,16 @@
 A *vector* of a space is w itself in a ``LinearSpace``, and a coefficient for each point otherwise.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..model.arrays import EPS, Array, Matrix, dense, is_sparse, squared_norms
 from ..model.kernel_algebra import BaseKernel
+from .cached import cached_property
 from .cholesky import pivoted_cholesky
+from .fused_tiles import make_tiles
 from .limits import require_memory
-from .tiles import make_tiles
 
 _STORED_POINTS = 700  # up to here the whole Gram matrix is cheaper than any bookkeeping
 
@@ -100,19 +100,26 @@ _USE_NATIVE = "Use svm.solve(X, y) with a piecewise linear-quadratic loss, which
 
 
 class LinearSpace(Space):
-    """Points with coordinates. The Gram matrix is never formed for its own sake."""
+    """Points with coordinates. Values and norms come from these, never from a Gram matrix."""
 
     def __init__(self, features: Matrix) -> None:
         self.features, self.size = features, features.shape[0]
         self.cost = 15.0 if is_sparse(features) else 1 + features.shape[1] / 40
+        self._gram: Array | None = None
 
     @cached_property
     def diagonal(self) -> Array:
         return squared_norms(self.features)
 
     def block(self, rows: Array, columns: Array, out: Array | None = None) -> Array:
-        left = self.features[rows]  # a matrix times its own transpose takes half the work
-        block = dense(left @ (left if columns is rows else self.features[columns]).T)
+        wide = not is_sparse(self.features) and self.size <= min(self.features.shape[1], 4096)
+        if self._gram is None and wide and 2 * len(rows) > self.size:  # it is smaller than X, and needed again
+            self._gram = self.features @ self.features.T
+        if self._gram is not None:
+            block = self._gram[np.ix_(rows, columns)]
+        else:
+            left = self.features[rows]  # a matrix times its own transpose takes half the work
+            block = dense(left @ (left if columns is rows else self.features[columns]).T)
         if out is None:
             return block
         out[:] = block

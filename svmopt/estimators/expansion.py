@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..canonical.centring import subtract_row
-from ..canonical.tiles import make_tiles
+from ..canonical.fused_tiles import make_tiles
 from ..model.arrays import Array, Matrix, stack
 from ..model.kernel_algebra import BaseKernel
 from ..solution import Solution

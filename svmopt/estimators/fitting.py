@@ -41,7 +41,9 @@ def solve_all(svm: SVM, data: Data, problems: list[Problem], options: Options) -
         n_jobs, options = options.n_jobs, replace(options, n_jobs=None)
         return Parallel(n_jobs)(map(delayed(solve_one), problems))
     largest_first = sorted(problems, key=lambda problem: -len(problem.rows))
-    with threads(options.n_jobs):
+    # A small linear fit is all Python, and threads that pass the GIL to and fro take up to three times as long.
+    small = svm.kernel.linear and len(largest_first[0].rows) * data.X.size < 1e6 * data.X.shape[0]
+    with threads(1 if small else options.n_jobs):
         solved = dict(zip(largest_first, run_all(solve_one, largest_first), strict=True))
     return [solved[problem] for problem in problems]
 

@@ -4,6 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Row(NamedTuple):
 
 
 def make_row(line: int, cells: list[str]) -> Row:
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return Row(line, cells)
@@ -40,7 +41,7 @@ def convert(rows: Iterable[Row], columns: Columns, decimal: str = ".", may_lack_
         if len(cells) > width:
             raise ValueError(f"row {line} has {len(cells)} values, but the table has {width} columns.")
         cells = cells + [""] * (width - len(cells))
-        numbers = [_number(cells[j], spelling) for j in columns.features]
+        numbers = _numbers([cells[j] for j in columns.features], spelling)
         if not math.isfinite(sum(numbers)):
             faults += [
                 (line, j, cells[j]) for j, x in zip(columns.features, numbers, strict=True) if not math.isfinite(x)
@@ -63,6 +64,13 @@ def convert(rows: Iterable[Row], columns: Columns, decimal: str = ".", may_lack_
     X = np.frombuffer(values).reshape(-1, columns.count)
     unlabelled = columns.label is None or (may_lack_labels and all(cell.lower() in MISSING for cell in labels))
     return Dataset(X, None if unlabelled else _labels(labels, lines, columns, decimal), columns)
+
+
+def _numbers(cells: list[str], spelling: dict[int, int]) -> list[float]:
+    if not any(map("".join(cells).__contains__, map(chr, spelling))):  # respelling would take most of the time
+        with suppress(ValueError):
+            return list(map(float, cells))
+    return [_number(cell, spelling) for cell in cells]
 
 
 def _number(cell: str, spelling: dict[int, int]) -> float:

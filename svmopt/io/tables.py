@@ -28,7 +28,9 @@ def read_table(text: str, options: ReadOptions) -> Dataset:
     names, start = _heading(sample, width, header)
     numbered = bool(names and not names[0] and _numbers_the_rows(sample[start:]))
     columns = choose_columns(len(names) if names else width, names, options, numbered)
-    decimal = options.decimal or _decimal_mark(islice(split_rows(text, separator), start, None), columns, separator)
+    commas_in_cells = "," in text if separator != "," else '"' in text
+    rows = islice(split_rows(text, separator), start, None if commas_in_cells else start)
+    decimal = options.decimal or _decimal_mark(rows, columns, separator)
     rows = islice(split_rows(text, separator), start, None)
     data = convert(rows, columns, decimal, may_lack_labels=options.like is not None)
     if not (names or options.like) and header is None and _starts_with_stranger(data):

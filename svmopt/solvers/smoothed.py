@@ -8,7 +8,6 @@ The unknown is z = (w, u), and s = t - A z with A = (g, E).
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dposv
 
 from ..canonical.curve import Curve
@@ -73,7 +72,7 @@ class Smoothed:
                 k = band[start : start + 2048]
                 rows = np.concatenate([X.take(k, axis=0), self.E.take(k, axis=0)], axis=1)
                 rows *= np.sqrt(rate[k, None])
-                dsyrk(1.0, rows.T, 1.0, H.T, overwrite_c=True)
+                H += rows.T @ rows
         return H
 
     def direction(self, gradient: Array, rate: Array, damping: Array, run: Run) -> Array | None:

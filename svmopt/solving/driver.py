@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,11 +16,12 @@ from ..canonical.instance import Instance
 from ..canonical.threads import threads
 from ..errors import NotAKernelError, NotCertifiedError, NotConvexError, TooLargeError, UnsupportedSolverError
 from ..options import Options
-from ..routes import NATIVE, choose_route, default_form
+from ..routes import NATIVE, choose_route, default_form, screens
 from ..solution import Solution, Trace
 from ..solvers.start import feasible_start
 from ..verification.mercer import require_psd
 from ..verification.witness import require_bounded
+from .screening import solve_by_screening
 from .search import Search
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ def solve(instance: Instance, options: Options) -> Solution:
 @np.errstate(all="ignore")  # a method may overflow on its way, and the certificate sees that
 def search_for_optimum(
     instance: Instance, options: Options, started: float, form: str | None = None,
-    forms: "Forms | None" = None, new_row: np.ndarray | None = None,
+    forms: "Forms | None" = None, new_row: np.ndarray | None = None, screen: bool = True,
 ) -> Search:  # fmt: skip
     """Try the route's solvers in turn. A ``form`` binds the cvxpy solvers only."""
     if options.trace:  # a rehearsal loads libraries and compiled code, which are no part of the method's time
@@ -84,7 +86,10 @@ def search_for_optimum(
             start = _start(instance, options.warm_start, new_row) if previous is None else previous
             solve_natively(search, start, solver == route.solvers[-1])
         else:
-            _solve_with_cvxpy(search, forms)
+            if screen and options.solver == "auto" and forms is None and not options.trace and screens(instance):
+                solve_by_screening(search, partial(_search_narrow, search))
+            if not search.over:
+                _solve_with_cvxpy(search, forms)
         if search.over:
             break
     if search.best is not None:
@@ -95,6 +100,12 @@ def search_for_optimum(
         search.stationary = assumptions is None and search.ok
         search.best = replace(search.best, certificate=certificate)
     return search
+
+
+def _search_narrow(search: Search, narrow: Instance) -> Search:
+    options, run = search.options, search.run
+    options = replace(options, warm_start=None, max_iter=options.max_iter and run.allowance(options.max_iter))
+    return search_for_optimum(narrow, options, run.started, screen=False)
 
 
 def _solve_with_cvxpy(search: Search, forms: "Forms | None") -> None:

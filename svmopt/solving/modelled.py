@@ -9,6 +9,7 @@ import numpy as np
 from ..canonical.answer import Answer, to_point
 from ..canonical.box_qp import Point
 from ..formulations.forms import Forms
+from ..model.arrays import Array
 from ..solvers import backends
 from ..solvers.active_set import polishing_work, snap
 from ..solvers.backends import SolverFailedError
@@ -40,6 +41,19 @@ def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
             _try_lossless(search, forms, candidate.answer())
         if search.over:
             return
+
+
+def best_conic_pair(search: Search) -> tuple[Forms, Array, Array]:
+    """Clarabel's best (x, z) for a problem with no box QP, and the forms whose variables now hold it."""
+    for forms, accuracy in _attempts(search, Forms(search.instance)):
+        x, z, *_ = backends.solve_program(forms.program, accuracy, search.run, {})
+        forms.program.unpack(x, z)
+        if search.offer(judge_conic(search, forms, forms.primal.answer(), x, z), "clarabel") is search.best:
+            best = forms, x, z
+        if search.ok:
+            break
+    best[0].program.unpack(*best[1:])
+    return best
 
 
 def _attempts(search: Search, textbook: Forms) -> Iterator[tuple[Forms, int]]:

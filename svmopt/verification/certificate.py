@@ -69,10 +69,10 @@ class Certificate(Printable):
     def assuming(self, *assumptions: str) -> "Certificate":
         return replace(self, assumptions=(*self.assumptions, *assumptions)) if assumptions else self
 
-    def without_bound(self, reason: str) -> "Certificate":
-        """For a problem that is not convex: the residuals stand, and nothing bounds p* from below."""
+    def without_bound(self, *reasons: str) -> "Certificate":
+        """The residuals stand, and nothing bounds p* from below."""
         unbounded = replace(self, ok=False, dual=-math.inf, gap=math.inf, relative_gap=math.inf)
-        return unbounded.assuming(reason)
+        return unbounded.assuming(*reasons)
 
     def to_dict(self) -> dict[str, Any]:
         samples = [sample._asdict() for sample in self.worst_samples]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..canonical.cholesky import is_definite
 from ..canonical.instance import Instance
 from ..canonical.spaces import KernelSpace
 from ..canonical.threads import interruptibly, threads
@@ -71,19 +72,20 @@ def _require_psd_on(space: KernelSpace, points: Array) -> tuple[str, ...]:
 
 
 def _check(space: KernelSpace, points: Array, report_eigenvalue: bool) -> MercerCheck:
+    from ..canonical.linear_loops import symmetrise
+
     n = len(points)
     exact = n <= _LARGEST_FACTORED
     if space.size <= _LARGEST_FACTORED:
         space.store()
     sample = points if exact else points[:: -(-n // 2000)]
     K = space.block(sample, sample)
-    largest = np.abs(K).max()
-    asymmetry = float(np.abs(K - K.T).max() / (largest or 1))
+    largest, asymmetry = symmetrise(K)
+    asymmetry /= largest or 1
     symmetric = asymmetry <= 1e-11
     # Entries that are right to a few ulps can move an eigenvalue by this much.
     allowance = 16 * EPS * (n + 16) * largest
-    K = (K + K.T) / 2
-    factored = not largest or interruptibly(lambda: _is_definite(K + allowance * np.eye(len(K))), len(K))
+    factored = not largest or is_definite(K, allowance)
     # A few passes show a clearly negative eigenvalue, and spare finding them all.
     lowest = 0.0 if factored or len(K) < 1000 else _lowest_ritz_value(space, sample)
     if report_eigenvalue or (not factored and lowest >= -allowance):
@@ -91,14 +93,6 @@ def _check(space: KernelSpace, points: Array, report_eigenvalue: bool) -> Mercer
     if not exact and (factored or report_eigenvalue):
         lowest = min(lowest, _lowest_ritz_value(space, points))
     return MercerCheck(symmetric and bool(lowest >= -allowance), lowest, symmetric, exact, asymmetry)
-
-
-def _is_definite(K: Array) -> bool:
-    try:
-        np.linalg.cholesky(K)
-    except np.linalg.LinAlgError:
-        return False
-    return True
 
 
 def _lowest_ritz_value(space: KernelSpace, points: Array) -> float:

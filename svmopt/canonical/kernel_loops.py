@@ -1,7 +1,8 @@
-"""The RBF kernel in SIMD registers: dot products, exponential and sum, with no matrix in between.
+"""Kernels in SIMD registers: dot products, the kernel's function and the sum, with no matrix in between.
 
-Points are scaled so that k(x, z) = 2^(x.z - h_x - h_z), with h_x = |x|^2 / 2. One side's points are packed into
-a panel, a point to a lane. The other side's are broadcast against it, six at a time.
+For the RBF kernel, points are scaled so that k(x, z) = 2^a, with a = x.z - h_x - h_z and h_x = |x|^2 / 2. A ``form``
+(degree, gamma, coef0) gives other functions of a: see ``_value``. One side's points are packed into a panel, a point
+to a lane. The other side's are broadcast against it, six at a time.
 """
 
 from typing import Any
@@ -9,10 +10,13 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from ..model.arrays import Array
 from .compiled import compiled, inlined
+
+Form = tuple[int, float, float]
 
 # Six rows of lanes must fit in the registers: 32 of 64 bytes with AVX-512, and otherwise 16 of 32.
 LANE_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
@@ -111,6 +115,29 @@ def _exp2(typing_context: Any, lanes: Any) -> Any:
     return lanes(lanes), generate
 
 
+@intrinsic
+def _sqrt(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = arguments[0].type, f"llvm.sqrt.v{lanes.count}f{lanes.real.bitwidth}"
+        root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+        return builder.call(root, arguments, fastmath=_EXACT)
+
+    return lanes(lanes), generate
+
+
+@inlined
+def _value(a: Any, form: Form) -> Any:
+    """2^a for degree 0, 2^-sqrt(-a) for degree -1, and otherwise (gamma a + coef0)^degree."""
+    degree, gamma, coef0 = form
+    if degree > 0:
+        value = base = _add(_mul(a, gamma), coef0)
+        for _ in range(degree - 1):
+            value = _mul(value, base)
+    else:
+        value = _exp2(_mul(_sqrt(_mul(a, -1)), -1) if degree else a)
+    return value
+
+
 @inlined
 def _square(total: Any, lanes: Any, number: Any) -> Any:
     difference = _sub(lanes, number)
@@ -119,24 +146,24 @@ def _square(total: Any, lanes: Any, number: Any) -> Any:
 
 @inlined
 def _finish(
-    work: Array, count: int, first: int, coef: Array, out: Array, targets: Array, start: int, used: int
+    work: Array, count: int, first: int, coef: Array, out: Array, targets: Array, start: int, used: int, form: Form
 ) -> None:
-    """Exponentiate ``count`` rows of exponents in ``work``. Sum them with ``coef``, or with none store them.
+    """Evaluate ``count`` rows of a in ``work``. Sum them with ``coef``, or with none store them.
 
-    ``work`` has a row for -h, then the running sum, its lost digits (Kahan's), a spare row and the exponents.
+    ``work`` has a row for -h, then the running sum, its lost digits (Kahan's), a spare row and the rows of a.
     """
     width = LANE_BYTES // work.itemsize
     if len(coef):
         part = _load(work, 2 * width)
         for j in range(count):
-            part = _add(part, _mul(_exp2(_load(work, (4 + j) * width)), coef[first + j]))
+            part = _add(part, _mul(_value(_load(work, (4 + j) * width), form), coef[first + j]))
         before = _load(work, width)
         total = _add(before, part)
         _store(work, width, total)
         _store(work, 2 * width, _sub(part, _sub(total, before)))
         return
     for j in range(count):
-        values = _exp2(_load(work, (4 + j) * width))
+        values = _value(_load(work, (4 + j) * width), form)
         if used == width:
             _store(out, targets[first + j] * out.shape[1] + start, values)
         else:
@@ -158,11 +185,11 @@ def _aligned(rows: int, cleared: int, like: Array) -> Array:
 @compiled
 def dense_sweep(
     A: Array, A_h: Array, packed: Array, begin: int, end: int, B: Array, B_h: Array, broadcast: Array,
-    coef: Array, out: Array, targets: Array, scale: float,
+    coef: Array, out: Array, targets: Array, form: Form, scale: float,
 ) -> None:  # fmt: skip
     """With K = k(B[broadcast], A[packed]): out[0] += coef @ K, or with no coef out[targets] = K; from begin to end.
 
-    A nonzero ``scale`` asks for 2^(-scale |x - z|^2) by subtraction, for points whose dot products would cancel.
+    A nonzero ``scale`` asks for a = -scale |x - z|^2 by subtraction, for points whose dot products would cancel.
     """
     width, features, last = LANE_BYTES // A.itemsize, A.shape[1], len(broadcast) - 1
     panel, work = _aligned(features, features, A_h), _aligned(10, 10, A_h)
@@ -201,7 +228,7 @@ def dense_sweep(
                     d, e, f = _add(d, _mul(x, B[s, k])), _add(e, _mul(x, B[t, k])), _add(f, _mul(x, B[u, k]))
             _store(work, 4 * width, a), _store(work, 5 * width, b), _store(work, 6 * width, c)
             _store(work, 7 * width, d), _store(work, 8 * width, e), _store(work, 9 * width, f)
-            _finish(work, min(6, last + 1 - j), j, coef, out, targets, start, used)
+            _finish(work, min(6, last + 1 - j), j, coef, out, targets, start, used, form)
         if len(coef):
             for lane in range(used):
                 out[0, start + lane] += work[width + lane]
@@ -210,7 +237,7 @@ def dense_sweep(
 @compiled
 def sparse_sweep(
     A: tuple[Array, ...], A_h: Array, packed: Array, begin: int, end: int, B: tuple[Array, ...], B_h: Array,
-    broadcast: Array, coef: Array, out: Array, targets: Array, features: int,
+    broadcast: Array, coef: Array, out: Array, targets: Array, form: Form, features: int,
 ) -> None:  # fmt: skip
     """``dense_sweep`` for CSR triples. The panel has a row for each feature in use, after a row of zeros."""
     (A_starts, A_features, A_values), (B_starts, B_features, B_values) = A, B
@@ -239,7 +266,7 @@ def sparse_sweep(
                 for k in range(np.uint64(B_starts[p]), np.uint64(B_starts[p + np.uint64(1)])):
                     a = _add(a, _mul(_load(panel, places[np.uint64(B_features[k])]), B_values[k]))
                 _store(work, (4 + row) * width, a)
-            _finish(work, count, j, coef, out, targets, start, used)
+            _finish(work, count, j, coef, out, targets, start, used, form)
         for lane in range(used):
             i = packed[start + lane]
             for k in range(np.uint64(A_starts[i]), np.uint64(A_starts[i + 1])):
