@@ -86,6 +86,8 @@ class _FusedTiles(Tiles):
         size = np.abs(coef).max(initial=0)
         if not size or not len(rows):
             return np.zeros((len(rows), *coef.shape[1:]))
+        if coef.shape[1:] == (1,):
+            return self.product(rows, columns, coef[:, 0], dtype)[:, None]
         if coef.ndim > 1:
             return super().product(rows, columns, coef)
         unit = 2.0 ** math.frexp(size)[1]  # keeps float32 within its range, at no cost in rounding

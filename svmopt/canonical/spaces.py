@@ -258,7 +258,7 @@ class ExtendedSpace(Space):
         require_memory(24.0 * base.size * count, f"A kernel with {count:,} linear constraints", "Impose fewer of them.")
         self.base, self.kept, self.combinations, self.size = base, kept, combinations, kept + count
         self.single_precision, self.cost = base.single_precision, base.cost
-        cross = np.empty((base.size, count))
+        self._images = cross = np.empty((base.size, count))  # each combination's values at the base's points
         for start in range(0, count, 256):
             part = combinations[start : start + 256]
             used = np.unique(part.indices).astype(np.intp)
@@ -290,7 +290,9 @@ class ExtendedSpace(Space):
         return out
 
     def values(self, vector: Array) -> Array:
-        return self._extend(self.base.values(self.expand(vector)), self.combinations)
+        # A combination may involve every point, so its stored values spare a pass over the whole Gram matrix.
+        own = self.base.values(np.r_[vector[: self.kept], np.zeros(self.base.size - self.kept)])
+        return self._extend(own + self._images @ vector[self.kept :], self.combinations)
 
     def rounding(self, vector: Array) -> Array:
         sizes = abs(self.combinations)

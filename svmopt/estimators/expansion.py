@@ -78,7 +78,7 @@ def kernel_values(Z: Matrix, kernel: BaseKernel, basis: Matrix, blocks: list[Blo
         rows = everything[span]
         values = np.repeat(levels[:, None], len(rows), axis=1)
         for machines, columns, coef in _located(blocks):
-            values[machines] += tiles.product(rows, columns, coef[:, 0] if len(machines) == 1 else coef).T
+            values[machines] += tiles.product(rows, columns, coef).T
         return values
 
     return evaluate
