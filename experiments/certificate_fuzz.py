@@ -3,12 +3,15 @@
 Each problem is solved with the defaults. Some are also given to a named solver, stopped early, or corrupted and
 passed to certify. A certificate is wrong if dual <= p* <= primal fails, if primal is not a bound on the returned
 model's objective, or if it is ok outside its tolerance. So is a claim of infeasibility that the oracle refutes.
+Problems that are decided by the last digits of their constraints are listed and counted apart.
 """
 
 import argparse
 import faulthandler
 import sys
 import warnings
+from copy import copy
+from dataclasses import replace
 from decimal import Decimal, localcontext
 
 import numpy as np
@@ -18,6 +21,8 @@ from fuzz_problems import FAMILIES, declare, draw, magnitude, model_of, pick
 from joblib import Parallel, delayed
 
 import svmopt as so
+
+LAST_DIGITS = "last digits"
 
 
 def faults(certificate, oracle, model=None, repaired=True):
@@ -45,6 +50,29 @@ def faults(certificate, oracle, model=None, repaired=True):
     return found
 
 
+def judged(certificate, oracle, model, repaired=True):
+    """``faults``, marked if the certificate states a residual and they vanish with the constraints' last digits."""
+    found = faults(certificate, oracle, model, repaired)
+    if found and any("stated residual;" in text for text in certificate.assumptions):
+        either = copy(oracle)
+        either.low = Oracle(loosened(oracle, model)).low
+        if not faults(certificate, either, model, repaired):
+            return [f"{LAST_DIGITS}: {fault}" for fault in found]
+    return found
+
+
+def loosened(oracle, model):
+    """The problem with each limit, and a hard tube, wider by 16 eps of the terms that it compares."""
+    problem, eps = oracle.problem, 16 * np.finfo(float).eps
+    with localcontext(DIGITS):
+        sizes = {"f": (abs(oracle.design) @ abs(model)).astype(float), "w": abs(model[:-2]).astype(float)}
+    slack = [eps * np.abs(a) @ sizes[on] for on, a, _, _ in problem.limits]
+    limits = tuple((on, a, low - x, high + x) for (on, a, low, high), x in zip(problem.limits, slack, strict=True))
+    if oracle.hard and problem.loss == "EpsilonInsensitive":
+        problem = replace(problem, parameter=problem.parameter + eps * np.abs(problem.y).max())
+    return replace(problem, limits=limits)
+
+
 def attempt(svm, problem, oracle, **options):
     """(outcome, faults, solution) of one solve."""
     try:
@@ -58,8 +86,9 @@ def attempt(svm, problem, oracle, **options):
         return "unbounded", ["called unbounded"], None
     except so.NotCertifiedError as error:
         solution, outcome = error.solution, "refused: rounding" if "Rounding" in str(error) else "refused: other"
-    found = [] if solution is None else faults(solution.certificate, oracle, model_of(solution, oracle))
-    return outcome, found, solution
+    if solution is None:
+        return outcome, [], None
+    return outcome, judged(solution.certificate, oracle, model_of(solution, oracle)), solution
 
 
 def corrupted(svm, problem, oracle, solution, random):
@@ -82,7 +111,7 @@ def corrupted(svm, problem, oracle, solution, random):
         return faults(certificate, oracle)
     with localcontext(DIGITS):
         w = exact(point["w"]) if "w" in point else exact(point["coef"]) @ oracle.features
-    return faults(certificate, oracle, np.array([*w, Decimal(point["b"]), Decimal(0)]), repaired=False)
+    return judged(certificate, oracle, np.array([*w, Decimal(point["b"]), Decimal(0)]), repaired=False)
 
 
 def trial(seed, family=None):
@@ -120,9 +149,14 @@ def examine(seed, family):
     return {"seed": seed, "family": family, "outcome": outcome, "certificates": certificates, "faults": found}
 
 
+def is_wrong(found):
+    return any(LAST_DIGITS not in fault for fault in found)
+
+
 def summary(records):
     frame = pd.DataFrame(records)
-    counts = pd.DataFrame({"problems": 1, "certificates": frame.certificates, "wrong": frame.faults.map(bool)})
+    counts = pd.DataFrame({"problems": 1, "certificates": frame.certificates, "wrong": frame.faults.map(is_wrong)})
+    counts[LAST_DIGITS] = frame.faults.map(bool) & ~counts.wrong
     for outcome in ("infeasible", "refused: rounding", "refused: other"):
         counts[outcome] = frame.outcome == outcome
     table = counts.groupby(frame.family, sort=False).sum()
@@ -147,7 +181,7 @@ def main():
         for line in record["faults"] + [record["outcome"]] * listed:
             print(f"seed {record['seed']} ({record['family']}): {line}")
     print(summary(records).to_string())
-    return any(record["faults"] for record in records)
+    return any(is_wrong(record["faults"]) for record in records)
 
 
 if __name__ == "__main__":

@@ -12,9 +12,10 @@ from scipy import sparse
 
 import svmopt as so
 from svmopt.canonical.curve import Curve
+from svmopt.verification.box import CHARGED
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "experiments"))
-from certificate_fuzz import faults, summary, trial
+from certificate_fuzz import faults, is_wrong, judged, summary, trial
 from exact_oracle import Oracle, Problem
 from fuzz_problems import FAMILIES, model_of
 
@@ -57,6 +58,9 @@ HARDEST = {
     "conic tube a last digit too thin": (300105, "conic"),
     "rescaling across a dear kink": (400746, "narrow constraints"),
     "a step that overflows": (402310, "narrow constraints"),
+    "constraint on equal rows": (1211229, "conic"),
+    "norm that overflows": (1211855, "cones"),
+    "contradiction inside rounding": (1212826, "narrow constraints"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 
@@ -64,6 +68,18 @@ HARDEST = {
 @pytest.mark.parametrize("draw", HARDEST)
 def test_the_hardest_draws(draw):
     assert trial(*HARDEST[draw])["faults"] == []
+
+
+@pytest.mark.parametrize("draw", [(1218254, "hard margin"), (1220481, "conic"), (404022, "conic")])
+def test_constraints_that_cancel_in_their_last_digits_are_taken_to_cancel(draw):
+    found = trial(*draw)["faults"]
+    assert found and not is_wrong(found)
+
+
+def test_the_judge_excuses_no_more_than_last_digits():
+    oracle, solution = Oracle(THREE), so.SVM(C=math.inf).solve(THREE.X, THREE.y)
+    lie = replace(solution.certificate, primal=0.25 - 1e-12).assuming(CHARGED)
+    assert is_wrong(judged(lie, oracle, model_of(solution, oracle)))
 
 
 @pytest.mark.parametrize(

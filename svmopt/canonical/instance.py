@@ -1,6 +1,7 @@
 """A declaration with its data, and the box QP that they make."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -153,22 +154,12 @@ class Instance:
         names = [name for name in terms.columns if name != "b" or self.svm.has_intercept]
         E = np.column_stack([np.zeros((len(terms.t), 0)), *(terms.columns[name] for name in names)])
         r = np.array([terms.prices.get(name, 0.0) for name in names])
-        in_E = None
-        if self.w_is_free:
-            size = 48.0 * len(E) * self.data.X.shape[1]
-            require_memory(size, f"The L1 penalty on {self.n:,} rows", "Use ElasticNet(0.99), or fewer rows.")
-        if self.w_is_free and self.svm.constraints:
-            in_E = np.zeros((len(E), len(names) + summands.shape[1]))
-            in_E[len(loss.t) :][: summands.shape[0], len(names) :] = dense(summands)
-        if self.w_is_free:
-            E = np.hstack([E, dense(space.features[terms.point])])
-            r, space = np.r_[r, np.zeros(E.shape[1] - len(r))], LinearSpace(np.zeros((space.size, 0)))
         qp = BoxQP(
             space, terms.point, terms.t, terms.lo, terms.hi, terms.d, E, r, terms.sign,
             self.label_signs * self._curvature, terms.constant, self.svm.objective_factor * self._curvature,
-            len(loss.t), curve, in_E,
+            len(loss.t), curve,
         )  # fmt: skip
-        return qp, names
+        return _with_w_free(qp) if self.w_is_free else qp, names
 
     @property
     def qp(self) -> BoxQP:
@@ -201,6 +192,20 @@ class Instance:
         if not self.svm.reads_view:
             return [(space, self.rows) for space in spaces]
         return [(space, space.everything) for space in spaces + self.survey.view.function_spaces]
+
+
+def _with_w_free(qp: BoxQP) -> BoxQP:
+    """The problem without |w|^2, in which w joins the free variables and each g becomes part of a row of E."""
+    space, (count, before), width = qp.space, qp.E.shape, qp.space.features.shape[1]
+    require_memory(
+        48.0 * count * width, f"The L1 penalty on {qp.losses:,} rows", "Use ElasticNet(0.99), or fewer rows."
+    )
+    summands = None
+    if isinstance(space, SummedSpace):
+        summands = np.zeros((count, before + width))
+        summands[qp.losses :][: space.summands.shape[0], before:] = dense(space.summands)
+    E, r = np.hstack([qp.E, dense(space.features[qp.point])]), np.r_[qp.r, np.zeros(width)]
+    return replace(qp, space=LinearSpace(np.zeros((space.size, 0))), E=E, r=r, summands=summands)
 
 
 def _identity(size: int) -> Matrix:

@@ -35,6 +35,5 @@ def diagnose(search: Search, status: str) -> None:
         return
     if falls_freely(program) or "DualInfeasible" in backends.solve_program(program, 1, search.run, {}).status:
         raise UnboundedError(
-            "The objective is unbounded below. Bound or penalise the extra variables, and "
-            "use a loss with a least value."
+            "The objective is unbounded below. Bound or penalise any extra variable, and use a loss with a least value."
         )

@@ -167,6 +167,7 @@ def _start(instance: Instance, warm: Solution | None, new_row: np.ndarray | None
     return replace(feasible_start(qp, point.beta, point.u), vector=point.vector)
 
 
+@np.errstate(all="ignore")
 def conclude(search: Search, whole: Instance | None = None, new_row: np.ndarray | None = None) -> Solution:
     """The best candidate as a Solution. If it is not certified, only ``strict=False`` returns it."""
     best, run, instance = search.best, search.run, search.instance

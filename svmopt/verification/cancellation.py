@@ -31,12 +31,12 @@ def vanishes(qp: BoxQP, beta: Array) -> bool:
 
 
 def are_dependent(qp: BoxQP, weights: Array) -> bool:
-    """Whether weights near these, found through a Gram matrix, make sum_k weights_k (g_k, E_k) vanish."""
+    """Whether weights near these, found through a Gram matrix, make sum_k weights_k (g_k, E_k, t_k) vanish."""
     space, k = qp.space, np.flatnonzero(weights)
     rows = _coordinates(space, qp.point[k]) if space.features is None else space.features[qp.point[k]]
     if rows is None or not len(k):
         return True
-    rows = np.hstack([dense(rows), qp.E[k]])
+    rows = np.hstack([dense(rows[:, np.unique(rows.nonzero()[1])]), qp.E[k], qp.t[k, None]])
     return cancels(rows, weights[k]) or cancels(rows, _refined(rows, rows[:, :0], weights[k]))
 
 

@@ -55,7 +55,7 @@ def examine_conic(
     return Certificate.judge(
         primal, -math.inf if far else dual - dual_rounding, kkt, tol,
         rounding=ratio(rounding[0] + breach.hidden + dual_rounding, size),
-        assumptions=(RESIDUAL, CHARGED) if breach.charge and primal < math.inf else (RESIDUAL,),
+        assumptions=(RESIDUAL, CHARGED) if breach.has_residual and primal < math.inf else (RESIDUAL,),
     )  # fmt: skip
 
 

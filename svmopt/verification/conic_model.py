@@ -1,7 +1,6 @@
 """The certificate of a model with no box QP: made feasible where scaling can, and charged for rounding."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +8,14 @@ import numpy as np
 
 from ..canonical.answer import Answer
 from ..canonical.cone_program import ConeProgram
-from ..canonical.instance import Instance
 from ..canonical.linear_part import LinearPart
-from ..model.arrays import EPS, Array, is_sparse
-from ..model.trees import domain, kinds
+from ..model.arrays import EPS, Array
+from ..model.trees import domain
 from .box import ZERO
 from .breach import Breach, Gauge
 from .certificate import KKT, Certificate
 from .conic import examine_conic
+from .mending import all_hold, mendings, scaled
 from .restoration import restore
 
 
@@ -47,16 +46,16 @@ def examine_model(
         return examine_conic(program, x, z, value, breach, primal.unit, tol, rounding), answer
 
     given, as_given = judged(answer), float(primal.objective.value)
-    inequalities = gauge.domain + [c for c in gauge.constraints if not kinds(c) & {"Equality", "Zero"}]
-    if _hold(inequalities) or (np.isinf(given[0].primal) and _hold(gauge.domain)):
+    inequalities = gauge.domain + gauge.inequalities
+    if all_hold(inequalities) or (np.isinf(given[0].primal) and all_hold(gauge.domain)):
         return given
-    for trial, safer in _mendings(instance, answer, tol):
+    for trial, safer in mendings(instance, answer, tol):
         primal.adopt(trial)
-        if _hold(inequalities):
+        if all_hold(inequalities):
             mended = judged(safer)
             # The caller of certify keeps the model, so the bound must cover it as it stands.
             covers = not keep_model or mended[0].primal >= as_given - tol * abs(as_given)
-            if _hold(inequalities) and covers and (mended[0].ok or not given[0].ok):
+            if all_hold(inequalities) and covers and (mended[0].ok or not given[0].ok):
                 return mended
             break
     primal.adopt(answer)
@@ -74,13 +73,13 @@ def examine_lossless(primal: Any, near: Answer, tol: float) -> tuple[Certificate
         return None
     multipliers = [[0 * x for x in group] for group in near.multipliers or ()]
     near, targets = replace(near, alpha=0 * near.alpha, multipliers=multipliers), instance.data.y[instance.rows]
-    zero, middle = _scaled(instance, near, 0.0), (targets.min() + targets.max()) / 2 - instance.shift
+    zero, middle = scaled(instance, near, 0.0), (targets.min() + targets.max()) / 2 - instance.shift
     assert zero.values is not None
     levels = (near.b, 0.0, middle) if instance.svm.has_intercept else (0.0,)
     constants = [replace(zero, b=float(b), values=zero.values + b) for b in levels]
-    for answer in [*constants, *(_scaled(instance, near, factor) for factor in (1, 2))]:
+    for answer in [*constants, *(scaled(instance, near, factor) for factor in (1, 2))]:
         on_primal = _rounding(primal, answer)[0]
-        if primal.objective.value == 0 and _hold([*primal.own_constraints, *domain(primal.objective)]):
+        if primal.objective.value == 0 and all_hold([*primal.own_constraints, *domain(primal.objective)]):
             return Certificate(True, on_primal, 0.0, on_primal, 0.0, KKT(0.0, 0.0, 0.0, 0.0), tol, (ZERO,)), answer
     return None
 
@@ -104,39 +103,6 @@ def _with_restoration(gauge: Gauge, linear: LinearPart, answer: Answer, value: f
     others = Breach() if linear.complete else gauge.measure(answer.alpha)  # the step may break a nonlinear one
     primal.adopt(answer)
     return replace(breach, charge=breach.charge + others.charge + 2 * max(rise, 0), tight=step.tight)
-
-
-def _hold(constraints: list[Any]) -> bool:
-    return not any(np.any(constraint.violation()) for constraint in constraints)
-
-
-def _mendings(instance: Instance, answer: Answer, tol: float) -> Iterator[tuple[Answer, Answer]]:
-    """Nearby models, each with one that goes further the same way."""
-    # Shrinking mends a bound on a norm or a spread, and stretching mends a hard margin.
-    for step in np.outer(tol * 10.0 ** np.arange(-7, 0), [-1, 1]).ravel():
-        yield _scaled(instance, answer, 1 + step), _scaled(instance, answer, 1 + 2 * step)
-    # No factor mends a sign, but the solver's dust on the wrong side of 0 can be swept away.
-    swept = replace(answer, variables={name: _swept(x, tol) for name, x in answer.variables.items()})
-    if answer.w is not None:
-        w = _swept(answer.w, tol)
-        swept = replace(swept, w=w, values=instance.base_space.values(w) + answer.b + instance.shift)
-    yield swept, swept
-
-
-def _swept(x: Any, tol: float) -> Any:
-    return x if x is None or is_sparse(x) else np.where(np.abs(x) > tol / 10 * np.abs(x).max(), x, 0.0)
-
-
-def _scaled(instance: Instance, answer: Answer, factor: float) -> Answer:
-    def times(x: Any) -> Any:
-        return None if x is None else factor * x
-
-    assert answer.values is not None
-    return replace(
-        answer, b=factor * answer.b, w=times(answer.w), coef=times(answer.coef),
-        values=factor * (answer.values - instance.shift) + instance.shift,
-        variables={name: times(x) for name, x in answer.variables.items()},
-    )  # fmt: skip
 
 
 def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
