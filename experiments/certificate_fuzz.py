@@ -22,7 +22,7 @@ from joblib import Parallel, delayed
 
 import svmopt as so
 
-LAST_DIGITS = "last digits"
+LAST_DIGITS, ROUNDING = "last digits", 16 * np.finfo(float).eps
 
 
 def faults(certificate, oracle, model=None, repaired=True):
@@ -61,15 +61,28 @@ def judged(certificate, oracle, model, repaired=True):
     return found
 
 
-def loosened(oracle, model):
-    """The problem with each limit, and a hard tube, wider by 16 eps of the terms that it compares."""
-    problem, eps = oracle.problem, 16 * np.finfo(float).eps
+def allowances(oracle, model):
+    """For each limit, the last digits of the terms that it adds up at this model."""
     with localcontext(DIGITS):
         sizes = {"f": (abs(oracle.design) @ abs(model)).astype(float), "w": abs(model[:-2]).astype(float)}
-    slack = [eps * np.abs(a) @ sizes[on] for on, a, _, _ in problem.limits]
+    return [ROUNDING * np.abs(a) @ sizes[on] for on, a, _, _ in oracle.problem.limits]
+
+
+def refutation(oracle):
+    """The fault in a claim of infeasibility, marked if the optimum meets a limit only by its terms' last digits."""
+    if oracle.high == INF:
+        return []
+    pairs = zip(oracle.problem.limits, allowances(oracle, oracle.z), strict=True)
+    marked = any(0 < min(abs(low), abs(high)) < allowance for (_, _, low, high), allowance in pairs)
+    return [f"{LAST_DIGITS}: " * marked + f"called infeasible, but p* is {oracle.low:.6e}"]
+
+
+def loosened(oracle, model):
+    """The problem with each limit, and a hard tube, wider by its last digits."""
+    problem, slack = oracle.problem, allowances(oracle, model)
     limits = tuple((on, a, low - x, high + x) for (on, a, low, high), x in zip(problem.limits, slack, strict=True))
     if oracle.hard and problem.loss == "EpsilonInsensitive":
-        problem = replace(problem, parameter=problem.parameter + eps * np.abs(problem.y).max())
+        problem = replace(problem, parameter=problem.parameter + ROUNDING * np.abs(problem.y).max())
     return replace(problem, limits=limits)
 
 
@@ -79,7 +92,7 @@ def attempt(svm, problem, oracle, **options):
         solution = svm.solve(problem.X, problem.y, sample_weight=problem.weights, **options)
         outcome = "certified"
     except so.InfeasibleError:
-        return "infeasible", [f"called infeasible, but p* is {oracle.low:.6e}"] * (oracle.high < INF), None
+        return "infeasible", refutation(oracle), None
     except so.UnsupportedSolverError:
         return "unsupported", [], None
     except so.UnboundedError:

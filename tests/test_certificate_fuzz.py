@@ -15,7 +15,7 @@ from svmopt.canonical.curve import Curve
 from svmopt.verification.box import CHARGED
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "experiments"))
-from certificate_fuzz import faults, is_wrong, judged, summary, trial
+from certificate_fuzz import faults, is_wrong, judged, refutation, summary, trial
 from exact_oracle import Oracle, Problem
 from fuzz_problems import FAMILIES, model_of
 
@@ -70,7 +70,9 @@ def test_the_hardest_draws(draw):
     assert trial(*HARDEST[draw])["faults"] == []
 
 
-@pytest.mark.parametrize("draw", [(1218254, "hard margin"), (1220481, "conic"), (404022, "conic")])
+@pytest.mark.parametrize(
+    "draw", [(1218254, "hard margin"), (1220481, "conic"), (404022, "conic"), (2414650, "narrow constraints")]
+)
 def test_constraints_that_cancel_in_their_last_digits_are_taken_to_cancel(draw):
     found = trial(*draw)["faults"]
     assert found and not is_wrong(found)
@@ -80,6 +82,7 @@ def test_the_judge_excuses_no_more_than_last_digits():
     oracle, solution = Oracle(THREE), so.SVM(C=math.inf).solve(THREE.X, THREE.y)
     lie = replace(solution.certificate, primal=0.25 - 1e-12).assuming(CHARGED)
     assert is_wrong(judged(lie, oracle, model_of(solution, oracle)))
+    assert is_wrong(refutation(Oracle(replace(THREE, limits=(("w", [0, 1], 1e-9, math.inf),)))))
 
 
 @pytest.mark.parametrize(
