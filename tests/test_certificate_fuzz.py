@@ -61,6 +61,7 @@ HARDEST = {
     "constraint on equal rows": (1211229, "conic"),
     "norm that overflows": (1211855, "cones"),
     "contradiction inside rounding": (1212826, "narrow constraints"),
+    "step that breaks a cone": (3614627, "cones"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 

@@ -18,6 +18,8 @@ from .conic import examine_conic
 from .mending import all_hold, mendings, scaled
 from .restoration import restore
 
+_WEDGE = 100  # by how much two constraints at a small angle are assumed to raise each other's price
+
 
 @np.errstate(all="ignore")
 def examine_model(
@@ -100,9 +102,10 @@ def _with_restoration(gauge: Gauge, linear: LinearPart, answer: Answer, value: f
     moved = replace(answer, b=b, values=values)
     primal.adopt(replace(moved, w=vector) if instance.linear else replace(moved, coef=vector))
     rise = float(np.nan_to_num(primal.objective.value - value, nan=math.inf, posinf=math.inf))
-    others = Breach() if linear.complete else gauge.measure(answer.alpha)  # the step may break a nonlinear one
+    # The step may trade one violation for another, of a nonlinear constraint that it knew nothing of.
+    traded = 0.0 if linear.complete else _WEDGE * gauge.measure(answer.alpha).charge
     primal.adopt(answer)
-    return replace(breach, charge=breach.charge + others.charge + 2 * max(rise, 0), tight=step.tight)
+    return replace(breach, charge=breach.charge + traded + 2 * max(rise, 0), tight=step.tight)
 
 
 def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
