@@ -62,6 +62,7 @@ HARDEST = {
     "norm that overflows": (1211855, "cones"),
     "contradiction inside rounding": (1212826, "narrow constraints"),
     "step that breaks a cone": (3614627, "cones"),
+    "far dual beside a poor model": (4809010, "narrow constraints"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 

@@ -12,7 +12,7 @@ from .certificate import KKT, Certificate, ratio, scale
 from .feasibility import charge_for
 
 RAY_DIGITS = 10
-_NEAR = 1e-3  # a residual that costs more of the objective than this says that the optimum may be anywhere
+_NEAR = 1e-4  # a residual that costs more of the objective than this says that the optimum may be anywhere
 RESIDUAL = "the conic dual's equalities hold to the stated residual, charged as if the optimum were near this point"
 
 
@@ -45,7 +45,8 @@ def examine_conic(
         primal = math.inf
 
     size = scale(value, dual)
-    far = stationarity > _NEAR * size or falls_freely(program)
+    own = unit * (x @ (program.P @ x) / 2 + program.c @ x + program.offset)  # the model's may be far larger
+    far = stationarity > _NEAR * scale(own, dual) or falls_freely(program)
     kkt = KKT(
         stationarity=ratio(stationarity, size),
         primal_feasibility=breach.worst,
