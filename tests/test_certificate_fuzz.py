@@ -63,6 +63,7 @@ HARDEST = {
     "contradiction inside rounding": (1212826, "narrow constraints"),
     "step that breaks a cone": (3614627, "cones"),
     "far dual beside a poor model": (4809010, "narrow constraints"),
+    "room in a kernel's last digits": (6006551, "cones"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 

@@ -25,12 +25,16 @@ def diagnose(search: Search, status: str) -> None:
     program = forms.program
     any_point = backends.solve_program(program, 1, search.run, _RAY_OPTIONS, aimless=True)
     decided = (linear is None or linear.complete) and not domain(forms.primal.objective)  # by the exact test above
-    if not decided and proves_infeasible(program, ray := any_point.z):
+    # A Gram matrix's factor drops the last half of the digits, in which a hard margin may yet find room.
+    factor = forms.primal.factor
+    blurred = factor is not None and len(factor.pivots) < len(factor.features)
+    digits = 7 if blurred else RAY_DIGITS
+    if not (decided or (blurred and math.isinf(svm.C))) and proves_infeasible(program, ray := any_point.z):
         if math.isinf(svm.C) and instance.data.task == CLASSIFICATION and not svm.constraints:
             raise NotSeparableError(
-                f"To {RAY_DIGITS} digits, no model has the zero loss that C=inf demands. Use a finite C.", ray
+                f"To {digits} digits, no model has the zero loss that C=inf demands. Use a finite C.", ray
             )
-        raise InfeasibleError(f"The constraints are contradictory, to {RAY_DIGITS} digits. Relax or drop one.", ray)
+        raise InfeasibleError(f"The constraints are contradictory, to {digits} digits. Relax or drop one.", ray)
     if forms.primal.never_negative or "Solved" not in any_point.status:
         return
     if falls_freely(program) or "DualInfeasible" in backends.solve_program(program, 1, search.run, {}).status:
