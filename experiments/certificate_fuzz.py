@@ -75,7 +75,7 @@ def refutation(oracle):
     pairs = zip(oracle.problem.limits, allowances(oracle, oracle.z), strict=True)
     marked = any(0 < min(abs(low), abs(high)) < allowance for (_, _, low, high), allowance in pairs)
     if oracle.hard and oracle.problem.loss != "EpsilonInsensitive":  # likewise for a margin of 1
-        marked |= ROUNDING * float((abs(oracle.design) @ abs(oracle.z)).max()) > 1
+        marked |= bool(ROUNDING * float((abs(oracle.design) @ abs(oracle.z)).max()) > 1)
     return [f"{LAST_DIGITS}: " * marked + f"called infeasible, but p* is {oracle.low:.6e}"]
 
 

@@ -64,6 +64,7 @@ HARDEST = {
     "step that breaks a cone": (3614627, "cones"),
     "far dual beside a poor model": (4809010, "narrow constraints"),
     "room in a kernel's last digits": (6006551, "cones"),
+    "prices beyond the kernel's digits": (7222882, "narrow constraints"),
     "wedge, stopped early": (310, "narrow constraints"),
 }
 

@@ -41,8 +41,14 @@ class Gauge:
         self.noise = [4 * EPS * size for size in self.sizes]
         declared = [c for group in primal.instance.survey.constraints for c in group] if any(primal.groups) else []
         first = len(shapes) - len(declared)  # a hard margin comes before them
-        for k, jitter in enumerate(_movements(declared, shapes[first:], _roundings(primal)) if declared else (), first):
+        steps, decisions = _roundings(primal) if declared else ([], [])
+        for k, jitter in enumerate(_movements(declared, shapes[first:], steps), first):
             self.noise[k] += jitter
+        # The constraints' multipliers, summed over the points that they act on.
+        self.leverage = 0.0
+        if not primal.instance.linear:
+            slopes = _movements(declared, shapes[first:], [(x, _PROBE) for x in decisions])
+            self.leverage = sum(float(np.sum(p * x)) for p, x in zip(self.prices[first:], slopes, strict=True)) / _PROBE
 
     def measure(self, alpha: Array) -> Breach:
         """The breach of the model that is now in the builder's variables."""
@@ -70,8 +76,8 @@ class Gauge:
         return 2 * sum(float(np.sum(price * x)) for price, x in zip(self.prices, violations, strict=True))
 
 
-def _roundings(primal: Any) -> list[tuple[Any, Any]]:
-    """Copy the builder's point to the survey's variables, and give the rounding error of each.
+def _roundings(primal: Any) -> tuple[list[tuple[Any, Any]], list[Any]]:
+    """Copy the builder's point to the survey's variables, and give each one's rounding error, and the decisions.
 
     There every decision value is a variable of its own, so errors do not cancel where the values do.
     """
@@ -93,7 +99,7 @@ def _roundings(primal: Any) -> list[tuple[Any, Any]]:
     table += zip(decisions, np.split(values, ends), np.split(np.maximum(sizes, typical), ends), strict=False)
     for variable, value, _ in table:
         variable.save_value(value)
-    return [(variable, 8 * EPS * size) for variable, _, size in table]
+    return [(variable, 8 * EPS * size) for variable, _, size in table], decisions
 
 
 def _movements(constraints: list[Any], shapes: list[tuple[int, ...]], steps: list[tuple[Any, Any]]) -> list[Array]:

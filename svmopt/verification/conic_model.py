@@ -40,7 +40,7 @@ def examine_model(
     folding = 4 * EPS * primal.unit * abs(primal.shift) * (abs(program.A).T @ np.abs(z)).max()
 
     def judged(answer: Answer) -> tuple[Certificate, Answer]:
-        on_primal, on_dual = _rounding(primal, answer)
+        on_primal, on_dual = _rounding(primal, answer, gauge.leverage)
         rounding = on_primal, on_dual + folding
         value, breach = float(primal.objective.value), gauge.measure(answer.alpha)
         if linear is not None and breach.worst <= tol:
@@ -108,7 +108,7 @@ def _with_restoration(gauge: Gauge, linear: LinearPart, answer: Answer, value: f
     return replace(breach, charge=breach.charge + traded + 2 * max(rise, 0), tight=step.tight)
 
 
-def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
+def _rounding(primal: Any, answer: Answer, leverage: float = 0.0) -> tuple[float, float]:
     """The rounding to allow for in the primal and in the dual. It leaves the model in the builder's variables."""
     instance, n, vector = primal.instance, primal.instance.n, answer.w if answer.coef is None else answer.coef
     assert answer.values is not None and vector is not None
@@ -127,6 +127,6 @@ def _rounding(primal: Any, answer: Answer) -> tuple[float, float]:
     if instance.linear:
         return on_primal, 0.0
     # The program knows the kernel only by a factor of its rounded values.
-    prices = np.r_[alpha, np.zeros(space.size - n)] + np.abs(vector)  # the model stands in for the constraints' share
+    prices = np.r_[alpha, np.zeros(space.size - n)] + np.abs(vector) + leverage / space.size
     of_norm, of_dual = (2 * factor * float(np.abs(c) @ space.rounding(c)) for c in (vector, prices))
     return on_primal + of_norm, of_dual
