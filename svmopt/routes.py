@@ -93,7 +93,7 @@ def default_form(instance: Instance, solver: str) -> str:
 def screens(instance: Instance) -> bool:
     """Whether only its number of features keeps a problem with the L1 penalty from the native solver."""
     svm = instance.svm
-    plain = instance.w_is_free and instance.has_loss_terms and not svm.reads_view and math.inf > svm.C
+    plain = instance.w_is_free and instance.has_loss_terms and not svm.reads_view and math.isfinite(svm.C)
     return plain and instance.obstacle is not None
 
 

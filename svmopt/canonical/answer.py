@@ -9,6 +9,8 @@ from ..model.arrays import Array
 from .box_qp import Point
 from .instance import Instance
 
+DUST = 1e-7  # of the largest entry: what an interior-point solver leaves in place of 0
+
 
 @dataclass(frozen=True, eq=False)
 class Answer:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..errors import NotConvexError
 from ..model.arrays import Array, Matrix
+from .cached import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,23 @@ class ConeProgram:
         self.cones = list(_cones(self.data["dims"], np.isfinite(self.b)))
         self.b = np.where(np.isfinite(self.b), self.b, 0)
 
+    def value(self, x: Array) -> float:
+        """The objective without its offset."""
+        return float(x @ (self.P @ x) / 2 + self.c @ x)
+
+    @cached_property
+    def falls_freely(self) -> bool:
+        """Whether one variable alone can lower the objective for ever, however gently."""
+        downhill = self.A * -np.sign(self.c)  # how each row's Ax grows as each variable moves that way
+        rigid = np.zeros(len(self.b))
+        for cones in self.cones:
+            rigid[cones.rows] = cones.kind != "nonneg"
+        blocked = (downhill > 0).sum(axis=0) + rigid @ abs(downhill) + self.P.diagonal()
+        return bool(((self.c != 0) & (blocked == 0)).any())
+
     def unpack(self, x: Array, z: Array) -> None:
         """Write a primal-dual pair into the problem's variables and constraints."""
-        value = x @ (self.P @ x) / 2 + self.c @ x
-        result = SimpleNamespace(x=x, z=z, s=self.b - self.A @ x, status="Solved", obj_val=value)
+        result = SimpleNamespace(x=x, z=z, s=self.b - self.A @ x, status="Solved", obj_val=self.value(x))
         vars(result).update(solve_time=0.0, iterations=0)
         self.problem.unpack_results(result, self.chain, self._inverse)
 

@@ -7,15 +7,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..canonical.answer import Answer
+from ..canonical.answer import DUST, Answer
 from ..canonical.instance import Instance
 from ..canonical.linear_constraints import price_sign
 from ..canonical.spaces import GramFactor
 from ..canonical.view import View
 from ..model.arrays import Array, Expression, Matrix, dense, is_sparse
 from .size import require_room
-
-_DUST = 1e-7  # of the largest multiplier: what an interior-point solver leaves in place of 0
 
 
 class Primal:
@@ -122,16 +120,20 @@ class Primal:
             np.zeros(0) if self.losses is None else svm.objective_factor * svm.loss_factor * weights * self.losses.value
         )
 
-    def typical_steps(self) -> tuple[list[tuple[Expression, Any]], float]:
-        """For each variable that has a value, a change as large as the model; and the size of f."""
+    def decision_size(self) -> float:
+        """The typical size of f at the variables' values, less the targets' offset."""
         instance = self.instance
         f, y = (x[instance.rows] - instance.shift for x in (self.view.f.value, instance.data.y))
-        size = float(max(np.abs(f).mean(), np.abs(y).mean())) or 1.0
+        return float(max(np.abs(f).mean(), np.abs(y).mean())) or 1.0
+
+    def typical_steps(self, size: float) -> list[tuple[Expression, Any]]:
+        """For each variable that has a value, a change that moves f by about ``size``."""
+        instance = self.instance
         lengths = _column_sizes(self.features[: instance.n]) / self.sizes
         on_w = size / (lengths * len(lengths) ** 0.5 if instance.linear else np.linalg.norm(lengths))
         steps = {self.w.id: on_w} | {x.id: size for x in (self.b, self.f) if isinstance(x, cp.Variable)}
         variables = [x for x in self.problem.variables() if x.value is not None]
-        return [(x, steps.get(x.id, max(size, np.max(abs(x.value))))) for x in variables], size
+        return [(x, steps.get(x.id, max(size, np.max(abs(x.value))))) for x in variables]
 
     def load(self, instance: Instance) -> bool:
         """Take another instance's C, if nothing else differs."""
@@ -168,10 +170,10 @@ class Primal:
     def _coefficients(self, w: Array, alpha: Array) -> Array:
         """w over the rows with a multiplier and the points of v.at, if they span it; else over all points."""
         assert self.factor is not None
-        unused = np.flatnonzero(np.abs(alpha) <= _DUST * np.abs(alpha).max())
+        unused = np.flatnonzero(np.abs(alpha) <= DUST * np.abs(alpha).max())
         used, coef = np.setdiff1d(np.arange(len(self.features)), unused), np.zeros(len(self.features))
         if len(unused) and len(used):
-            coef[used] = np.linalg.lstsq(self.features[used].T, w, rcond=_DUST)[0]
+            coef[used] = np.linalg.lstsq(self.features[used].T, w, rcond=DUST)[0]
             # Projecting w keeps f on those rows, so only a constraint on another row could notice.
             allowed = 1e-8 if self.groups else 1e-4
             if np.linalg.norm(self.features.T @ coef - w) <= allowed * np.linalg.norm(w):

@@ -8,7 +8,7 @@ from ..formulations.forms import Forms
 from ..model.losses import CLASSIFICATION
 from ..model.trees import domain
 from ..solvers import backends
-from ..verification.conic import RAY_DIGITS, falls_freely, proves_infeasible
+from ..verification.conic import RAY_DIGITS, proves_infeasible
 from .search import Search
 
 _RAY_OPTIONS = {"tol_infeas_rel": 0.01 * 10.0**-RAY_DIGITS}
@@ -37,7 +37,7 @@ def diagnose(search: Search, status: str) -> None:
         raise InfeasibleError(f"The constraints are contradictory, to {digits} digits. Relax or drop one.", ray)
     if forms.primal.never_negative or "Solved" not in any_point.status:
         return
-    if falls_freely(program) or "DualInfeasible" in backends.solve_program(program, 1, search.run, {}).status:
+    if program.falls_freely or "DualInfeasible" in backends.solve_program(program, 1, search.run, {}).status:
         raise UnboundedError(
             "The objective is unbounded below. Bound or penalise any extra variable, and use a loss with a least value."
         )

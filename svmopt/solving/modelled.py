@@ -14,7 +14,6 @@ from ..solvers import backends
 from ..solvers.active_set import polishing_work, snap
 from ..solvers.backends import SolverFailedError
 from ..solvers.newton import Newton
-from ..verification.conic import falls_freely
 from ..verification.conic_model import examine_lossless, examine_model
 from .diagnosis import diagnose
 from .search import Candidate, Search
@@ -35,7 +34,7 @@ def solve_with_cvxpy(search: Search, textbook: Forms) -> None:
                 search.require_feasible()
             if options.strict and options.polish and not search.run.limit_reached:
                 _polish(search, candidate)
-        elif not search.ok and falls_freely(forms.program):
+        elif not search.ok and forms.program.falls_freely:
             diagnose(search, "unbounded")
         elif not search.ok and options.strict:
             _try_lossless(search, forms, candidate.answer())

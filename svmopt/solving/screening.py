@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..canonical.answer import Answer
+from ..canonical.answer import DUST, Answer
 from ..canonical.instance import Instance
 from ..model.arrays import Array, is_sparse
 from .search import Candidate, Search
@@ -26,7 +26,7 @@ def solve_by_screening(search: Search, solve_narrow: Callable[[Instance], Search
     pull = np.abs(instance.base_space.combine(weights * (y - np.average(y, weights=weights) * (np.ptp(y) > 0))))
     chosen = np.argsort(-pull, kind="stable")[:_FIRST]
     if warm is not None and warm.w is not None and len(warm.w) == X.shape[1]:
-        chosen = np.union1d(chosen, np.flatnonzero(np.abs(warm.w) > 1e-7 * np.abs(warm.w).max()))
+        chosen = np.union1d(chosen, np.flatnonzero(np.abs(warm.w) > DUST * np.abs(warm.w).max()))
     for done in range(X.shape[1]):
         chosen = np.sort(chosen)
         columns = X[:, chosen] if is_sparse(X) else X.take(chosen, axis=1)
@@ -52,7 +52,7 @@ def _pull(instance: Instance, found: Candidate) -> Array:
     space, coef = instance.base_space, found.answer().alpha * instance.label_signs
     error = space.combination_error(coef)
     if found.point is None:  # a conic solver's multipliers have been cleared of dust
-        error += space.magnitudes(np.zeros(len(error)), np.full(len(coef), 1e-7 * np.abs(coef).max()))[1]
+        error += space.magnitudes(np.zeros(len(error)), np.full(len(coef), DUST * np.abs(coef).max()))[1]
     return (np.abs(space.combine(coef)) + error) / instance.penalty[1]
 
 

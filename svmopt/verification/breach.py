@@ -59,7 +59,7 @@ class Gauge:
         if not any(x.any() for x in violations):
             return Breach(hidden=self._cost(self.noise), equalities=equalities)
         # A constraint's own numbers do not give its size: w_j <= 0 has none, and f >= 1e9 may lie at an offset.
-        steps, typical = self.primal.typical_steps()
+        steps = self.primal.typical_steps(typical := self.primal.decision_size())
         units = _movements(self.constraints, [x.shape for x in violations], [(x, _PROBE * step) for x, step in steps])
         share = worst = 0.0
         for size, violation, noise, unit in zip(self.sizes, violations, self.noise, units, strict=True):
@@ -81,7 +81,7 @@ def _roundings(primal: Any) -> tuple[list[tuple[Any, Any]], list[Any]]:
 
     There every decision value is a variable of its own, so errors do not cancel where the values do.
     """
-    survey, (_, typical) = primal.instance.survey, primal.typical_steps()
+    survey, typical = primal.instance.survey, primal.decision_size()
     own = np.zeros(primal.w.size) if primal.w.value is None else primal.w.value
     w, level = own / primal.sizes, float(primal.b.value or 0)
     values = primal.features @ w + level + primal.shift

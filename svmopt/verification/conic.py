@@ -45,8 +45,8 @@ def examine_conic(
         primal = math.inf
 
     size = scale(value, dual)
-    own = unit * (x @ (program.P @ x) / 2 + program.c @ x + program.offset)  # the model's may be far larger
-    far = stationarity > _NEAR * scale(own, dual) or falls_freely(program)
+    own = unit * (program.value(x) + program.offset)  # the model's may be far larger
+    far = stationarity > _NEAR * scale(own, dual) or program.falls_freely
     kkt = KKT(
         stationarity=ratio(stationarity, size),
         primal_feasibility=breach.worst,
@@ -58,16 +58,6 @@ def examine_conic(
         rounding=ratio(rounding[0] + breach.hidden + dual_rounding, size),
         assumptions=(RESIDUAL, CHARGED) if breach.has_residual and primal < math.inf else (RESIDUAL,),
     )  # fmt: skip
-
-
-def falls_freely(program: ConeProgram) -> bool:
-    """Whether one variable alone can lower the objective for ever, however gently."""
-    downhill = program.A * -np.sign(program.c)  # how each row's Ax grows as each variable moves that way
-    rigid = np.zeros(len(program.b))
-    for cones in program.cones:
-        rigid[cones.rows] = cones.kind != "nonneg"
-    blocked = (downhill > 0).sum(axis=0) + rigid @ abs(downhill) + program.P.diagonal()
-    return bool(((program.c != 0) & (blocked == 0)).any())
 
 
 @np.errstate(all="ignore")

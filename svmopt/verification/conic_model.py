@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..canonical.answer import Answer
+from ..canonical.answer import DUST, Answer
 from ..canonical.cone_program import ConeProgram
 from ..canonical.linear_part import LinearPart
 from ..model.arrays import EPS, Array
@@ -31,7 +31,7 @@ def examine_model(
     """
     instance = primal.instance
     values = instance.base_space.values(answer.w if instance.linear else answer.coef) + answer.b + instance.shift
-    alpha = np.where(np.abs(answer.alpha) > 1e-7 * np.abs(answer.alpha).max(), answer.alpha, 0)
+    alpha = np.where(np.abs(answer.alpha) > DUST * np.abs(answer.alpha).max(), answer.alpha, 0)
     answer = replace(answer, values=values, alpha=alpha)
     gauge = Gauge(primal)
     linear = LinearPart(instance) if gauge.constraints else None

@@ -87,7 +87,7 @@ def _check(space: KernelSpace, points: Array, report_eigenvalue: bool) -> Mercer
     allowance = 16 * EPS * (n + 16) * largest
     factored = not largest or is_definite(K, allowance)
     # A few passes show a clearly negative eigenvalue, and spare finding them all.
-    lowest = 0.0 if factored or len(K) < 1000 else _lowest_ritz_value(space, sample)
+    lowest = 0.0 if factored or report_eigenvalue or len(K) < 1000 else _lowest_ritz_value(space, sample)
     if report_eigenvalue or (not factored and lowest >= -allowance):
         lowest = float(interruptibly(lambda: np.linalg.eigvalsh(K), len(K))[0])
     if not exact and (factored or report_eigenvalue):
